@@ -27,6 +27,17 @@ channels:
       Detections:
         payload:
           $ref: ./schemas/Detections.json
+  pictureFaults:
+    address: trapnest/v1/{barn}/camera/{camera}/faults
+    parameters:
+      barn:
+        description: The barn's id
+      camera:
+        description: The camera's id
+    messages:
+      PictureFaults:
+        payload:
+          $ref: ./schemas/PictureFaults.json
   look:
     address: trapnest/v1/{barn}/camera/{camera}/look
     parameters:
@@ -439,6 +450,15 @@ operations:
     channel:
       $ref: '#/channels/detections'
     summary: From detector to counter, camera, guard
+    bindings:
+      mqtt:
+        qos: 1
+        retain: false
+  sendPictureFaults:
+    action: send
+    channel:
+      $ref: '#/channels/pictureFaults'
+    summary: From camera to counter
     bindings:
       mqtt:
         qos: 1

@@ -9,12 +9,23 @@ from pydantic import TypeAdapter
 from trapnest import topics
 from trapnest.clocks import moment
 from trapnest.errors import InputError
-from trapnest.messages import Detections, Gap, Heartbeat, LookRequest, NestState, Reading, Readings, TagRead
+from trapnest.messages import (
+    Detections,
+    Gap,
+    Heartbeat,
+    LookRequest,
+    NestState,
+    PictureFaults,
+    Reading,
+    Readings,
+    TagRead,
+)
 from trapnest.site import Barn, Site
 from trapnest.topics import Event
 from trapnest_counter.debounce import Debounce
 from trapnest_counter.ledger.book import Books, Ledger
 from trapnest_counter.looks import Pace, looks_by_nest
+from trapnest_counter.nest_gaps import NestGaps
 from trapnest_counter.rims import Rims
 from trapnest_counter.watch import Watch
 
@@ -22,6 +33,7 @@ Method = Literal["ledger", "debounce"]
 METHODS: tuple[Method, ...] = get_args(Method)
 INPUTS = (
     topics.DETECTIONS,
+    topics.PICTURE_FAULTS,
     topics.TAG,
     topics.CAMERA_HEARTBEAT,
     topics.READER_HEARTBEAT,
@@ -29,6 +41,7 @@ INPUTS = (
     topics.TALLY,
     topics.CORRECTION,
 )
+FROM_CAMERAS = (topics.DETECTIONS, topics.PICTURE_FAULTS, topics.CAMERA_HEARTBEAT)
 LOOK_AGAIN_S = 10.0  # between requests for one nest
 ROUND_S = 30.0  # between rounds of the nests that have no camera
 SAME_BAND_S = 300.0  # a band that was read here this recently is not news
@@ -48,6 +61,7 @@ class BarnState:
     asked: dict[str, tuple[float, str]] = field(default_factory=dict)
     """When a look at each nest was last asked for, and on account of which band."""
     round_at: float = 0.0
+    nest_gaps: NestGaps = field(default_factory=NestGaps)
 
 
 class BarnCounter:
@@ -68,12 +82,13 @@ class BarnCounter:
         return _codec().dump_json(self._state)
 
     def states(self) -> list[Event]:
-        """Each nest as it is now; unknown while its camera is blind."""
+        """Each nest as it is now; unknown while its camera is blind, or its picture cannot be counted."""
         return [self._shown(nest) for nest in self._state.states if nest in self._camera_of]
 
     def retire(self) -> list[Event]:
         """End the open visits and gaps of places that have been removed from the site."""
         events = self._state.watch.retire(self._cameras, self._camera_of)
+        events += self._state.nest_gaps.retire(self._camera_of, self._state.watch.clock)
         for nest in [nest for nest in self._state.states if nest not in self._camera_of]:
             del self._state.states[nest]
             events += self._method.retire(nest)
@@ -81,7 +96,7 @@ class BarnCounter:
 
     def handle(self, event: Event) -> list[Event]:
         channel, _, device, message = event
-        by_camera = channel is topics.DETECTIONS or channel is topics.CAMERA_HEARTBEAT
+        by_camera = channel in FROM_CAMERAS
         if device not in (self._cameras if by_camera else self._camera_of):
             if channel in INPUTS and len(self.strangers) < 20:
                 self.strangers.add(f"{'camera' if by_camera else 'nest'} {self._id}/{device}")
@@ -90,6 +105,9 @@ class BarnCounter:
             events = self._see(device, cast(Detections, message))
         elif channel is topics.TAG:
             events = self._read(device, cast(TagRead, message))
+        elif channel is topics.PICTURE_FAULTS:
+            self._state.nest_gaps.expect(device, cast(PictureFaults, message))
+            events = []
         elif isinstance(message, Heartbeat):
             events = self._state.watch.heartbeat("camera" if by_camera else "reader", device, message)
             if by_camera and message.ok and not self._cameras[device].nests:  # no looks at nests will come from it
@@ -109,6 +127,8 @@ class BarnCounter:
     def _see(self, camera: str, latest: Detections) -> list[Event]:
         now = latest.time.timestamp()
         events = self._state.watch.looked(camera, now)
+        latest, gaps = self._state.nest_gaps.screen(self._id, self._cameras[camera], latest)
+        events += gaps
         if latest.model != self._state.models.get(camera):
             self._state.models[camera] = latest.model
             for nest in self._cameras[camera].nest_map.nests:
@@ -150,6 +170,8 @@ class BarnCounter:
             if isinstance(message, NestState):
                 self._state.states[device] = message
                 nests.append(device)
+            elif isinstance(message, Gap) and message.nest:
+                nests += [message.nest] if message.nest in self._state.states else []
             elif isinstance(message, Gap) and message.kind == "camera" and message.device in self._cameras:
                 nests += [nest.id for nest in self._cameras[message.device].nests if nest.id in self._state.states]
             elif isinstance(message, Gap) and message.device in self._without_camera:
@@ -164,10 +186,13 @@ class BarnCounter:
             if (name := self._camera_of.get(nest))
             else self._state.watch.readers.get(nest)
         )
-        if camera and camera.gap and not camera.gap.retracted:
+        gap = self._state.nest_gaps.open_gap(nest)
+        if gap is None and camera and camera.gap and not camera.gap.retracted:
+            gap = camera.gap
+        if gap:
             # Her band can still show a bird who came after the camera went blind.
-            came_since = state.since is not None and state.since >= camera.gap.start
-            unknown = NestState(time=max(state.time, camera.gap.start), occupied=None)
+            came_since = state.since is not None and state.since >= gap.start
+            unknown = NestState(time=max(state.time, gap.start), occupied=None)
             state = state.model_copy(update={"eggs": None}) if came_since else unknown
         if camera and state.time < moment(camera.last):
             state = state.model_copy(update={"time": moment(camera.last)})

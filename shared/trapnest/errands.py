@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from trapnest.messages import MAX_BOXES, Box, Jpeg, Message, Name, Revision, Tag, Text, Time
+from trapnest.messages import MAX_BOXES, Box, Jpeg, Message, Name, PictureRating, Revision, Tag, Text, Time
 
 PIECE_BYTES = 512 << 10  # a third more as Base64
 MAX_PARCEL_BYTES = 256 << 20
@@ -35,6 +35,7 @@ class Preview(Message):
     jpeg: Jpeg | None = Field(description="Null where the camera has no source, or has given no picture")
     boxes: list[Box] = Field(max_length=MAX_BOXES)
     fault: Text = ""
+    ratings: dict[Name, PictureRating] = Field({}, max_length=256, description="Of each nest's picture")
 
 
 class Pairing(Message):

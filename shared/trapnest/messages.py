@@ -40,6 +40,10 @@ Corners = Annotated[
 Jpeg = Annotated[bytes, Field(max_length=MAX_JPEG_BYTES, description="Base64")]
 Basis = Literal["seen", "inferred", "confirmed"]
 DeviceKind = Literal["camera", "reader"]
+FaultCode = Literal["dark", "burnt_out", "blurred", "covered", "moved"]
+"""Why a nest's picture cannot be counted."""
+AdviceCode = Literal["small", "dim", "hot_spot", "soft"]
+"""How a picture that can be counted could be better."""
 
 
 class Message(BaseModel):
@@ -81,6 +85,32 @@ class Detections(Message):
     boxes: list[Box] = Field(max_length=MAX_BOXES)
     nests: list[Name] | None = Field(None, description="The nests that were looked at; without it, all were")
     model: Text | None = Field(None, description="The model that found the boxes")
+
+
+class PictureFault(Message):
+    """Why a nest's picture cannot be counted."""
+
+    code: FaultCode
+    value: int = Field(0, description="Dark: the brightest grey level. Blurred: the sharpness. Otherwise a percentage")
+
+
+class PictureAdvice(Message):
+    """How a nest's picture could be better, though it can be counted."""
+
+    code: AdviceCode
+    value: int = Field(description="Small: pixels across. Dim: a grey level. Hot spot: a percentage. Soft: sharpness")
+
+
+class PictureRating(Message):
+    fault: PictureFault | None = None
+    advice: list[PictureAdvice] = Field([], max_length=8)
+
+
+class PictureFaults(Message):
+    """The nests that cannot be counted in one look. It is sent before the look's detections, with the same time."""
+
+    time: Time
+    nests: dict[Name, PictureFault] = Field(max_length=256)
 
 
 class TagRead(Message):
@@ -173,6 +203,8 @@ class Gap(Record):
     start: Time
     end: Time | None = Field(description="Null while it lasts")
     reason: Text = ""
+    nest: Name | None = Field(None, description="Where the camera works, but its picture of this nest has a fault")
+    fault: FaultCode | None = Field(None, description="What is wrong with that picture")
 
 
 class Receipt(Message):

@@ -42,6 +42,9 @@ FRAMES = Channel("frames", "{barn}/camera/{camera}/frames", messages.Frame, "cam
 DETECTIONS = Channel(
     "detections", "{barn}/camera/{camera}/detections", messages.Detections, "detector", ("counter", "camera", "guard")
 )
+PICTURE_FAULTS = Channel(
+    "pictureFaults", "{barn}/camera/{camera}/faults", messages.PictureFaults, "camera", ("counter",)
+)
 LOOK = Channel("look", "{barn}/camera/{camera}/look", messages.LookRequest, "counter", ("camera",), qos=0)
 CAMERA_HEARTBEAT = Channel(
     "cameraHeartbeat",

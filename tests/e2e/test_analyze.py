@@ -6,10 +6,12 @@ import PIL.Image
 import pytest
 import yaml
 
+from trapnest.geometry import bounds
 from trapnest_cli.main import main
 from trapnest_sim.checker import pair_up, read_visits
 from trapnest_sim.drawing import Scene
 from trapnest_sim.script import CameraScript, NestScript, Script, Stay, band, polygon
+from trapnest_sim.spoiling import exposed, knocked
 from trapnest_sim.video import Encoding, write_video
 
 START = datetime(2026, 3, 1, 5, tzinfo=UTC)
@@ -88,3 +90,21 @@ def test_real_frames_are_all_looked_at(footage, shared, tmp_path):
     assert {row["file"] for row in rows(tmp_path / "looks.csv")} == {
         r["file"] for r in rows(shared / "data/two-nests/counts.csv")
     }
+
+
+def test_a_nest_that_cannot_be_counted_is_unknown_and_its_neighbour_is_counted(footage, tmp_path, capsys):
+    (frames := tmp_path / "frames").mkdir()
+    clear, nest = Scene(CAMERA).frame(0), bounds(polygon(0))
+    pictures = [clear, exposed(clear, nest, 1 / 30), clear, knocked(clear, right=0.15), clear * 0, clear]
+    for hour, picture in enumerate(pictures):
+        cv2.imwrite(frames / f"2026-03-01_0{hour}00.jpg", picture)
+    assert analyze(footage, frames, tmp_path) == 0
+    eggs = {
+        name: [row["eggs"] for row in rows(tmp_path / "looks.csv") if row["nest"] == name] for name in ("n01", "n02")
+    }
+    assert eggs == {"n01": ["1", "", "1", "", "", "1"], "n02": ["2", "2", "2", "", "", "2"]}
+    assert not any(visit["eggs"] not in ("", "0") for visit in rows(tmp_path / "visits.csv"))
+    said = capsys.readouterr().err
+    assert "Nest n01 is unknown at 2026-03-01 01:00:00: the picture is too dark. Check the lamp" in said
+    assert "Put the camera back, or redraw its nests" in said
+    assert "is too dark" in (tmp_path / "report.html").read_text()

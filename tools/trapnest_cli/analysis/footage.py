@@ -23,14 +23,16 @@ def play_video(video: VideoFile, start: datetime, pipeline: Pipeline) -> list[st
     with tqdm(total=length_s and round(length_s), desc="Watching", unit="s", leave=False, disable=None) as bar:
         for timed in video.packets(start_s):
             pipeline.reach(timed.time_s)
-            pipeline.look(watcher.feed(timed), name)
+            for look in watcher.feed(timed):
+                pipeline.look(look, watcher.newest, name)
             while pipeline.news:
                 watcher.hear(pipeline.news.popleft())
             if timed.packet.is_keyframe:
                 seen_s = max(watcher.seen_s, start_s)
                 pipeline.report(seen_s, ok=not watcher.blank and timed.time_s - seen_s < UNREADABLE_S)
                 bar.update(int(timed.time_s - start_s) - bar.n)
-        pipeline.look(watcher.finish(), name)
+        for look in watcher.finish():
+            pipeline.look(look, watcher.newest, name)
     if not pipeline.looks:
         raise InputError(f"{video.path} holds no picture that shows anything. Check that it plays")
     if length_s and (read_s := watcher.seen_s - start_s) < length_s - CUT_SHORT_S:
@@ -47,15 +49,17 @@ def play_folder(folder: Path, pipeline: Pipeline) -> list[str]:
     for picture in tqdm(pictures, desc="Looking", unit="picture", leave=False, disable=None):
         name = picture.path.relative_to(folder).as_posix()
         try:
-            looks = look_at_all(picture.view(), pipeline.camera.nests)
+            view = picture.view()
         except InputError as fault:
-            looks = []
+            view = None
             notes.append(f"Not looked at: {fault}")
+        looks = look_at_all(view, pipeline.camera.nests) if view else []
         pipeline.reach(picture.time.timestamp())
         pipeline.report(picture.time.timestamp(), ok=bool(looks))
-        pipeline.look(looks, name)
+        for look in looks:
+            pipeline.look(look, view, name)
         if not looks:
-            pipeline.see_nothing(picture.time, name)
+            pipeline.see_nothing(picture.time, name, view)
     if len(notes) == len(pictures):
         raise InputError(f"No picture in {folder} can be read. {notes[0]}")
     return notes

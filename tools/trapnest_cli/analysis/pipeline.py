@@ -7,14 +7,18 @@ from datetime import UTC, datetime
 from typing import IO
 
 from trapnest import topics
-from trapnest.messages import Detections, Gap, Heartbeat, LookRequest
+from trapnest.messages import Detections, Gap, Heartbeat, LookRequest, PictureFault
+from trapnest.picture_faults import unknown_nests
 from trapnest.pixels import Look
 from trapnest.site import Barn, Camera, Site
 from trapnest.topics import Event
 from trapnest.vision.model import Model
 from trapnest.visit_table import VisitTable, cell
+from trapnest_camera.quality.inspector import PictureInspector
+from trapnest_camera.views import View
 from trapnest_cli.analysis.album import Album
 from trapnest_cli.analysis.tag_file import read_time_s
+from trapnest_cli.analysis.unknown_looks import UnknownLooks
 from trapnest_counter.counter import Counter
 from trapnest_detector.looking import examine
 
@@ -33,6 +37,8 @@ class Pipeline:
         self._reads: deque[Event] = deque()
         self._began = False
         self._ok = True
+        self._inspector = PictureInspector(camera.nests)
+        self.unknown = UnknownLooks(site.zone)
         self.table = VisitTable()
         self.gaps: dict[str, Gap] = {}
         self.news: deque[LookRequest | Detections] = deque(maxlen=1000)
@@ -51,18 +57,28 @@ class Pipeline:
                 self._count(read)
         self._began = True
 
-    def look(self, looks: Iterable[Look], file: str) -> None:
-        for look in looks:
-            ((detections, findings),) = examine(self._model, [(self.camera, look)])
-            for finding in findings:
+    def look(self, look: Look, view: View | None, file: str) -> None:
+        """`view` is the camera's newest whole picture, which shows whether it has been moved."""
+        faults = self._inspector.inspect(look, view)
+        if faults.nests:
+            self._count(Event(topics.PICTURE_FAULTS, self._barn, self.camera.id, faults))
+        ((detections, findings),) = examine(self._model, [(self.camera, look)])
+        unknown = unknown_nests(faults.nests, detections.boxes, self.camera.nest_map)
+        for finding in findings:
+            nest = finding.crop.nest
+            if nest in unknown:
+                self._write_unknown(look.time, file, nest, unknown[nest])
+            else:
                 entry = self._album.add(finding)
-                self._write(look.time, file, finding.crop.nest, entry.birds, entry.eggs)
-            self.news.append(detections)
-            self._count(Event(topics.DETECTIONS, self._barn, self.camera.id, detections))
+                self._write(look.time, file, nest, entry.birds, entry.eggs)
+        self.news.append(detections)
+        self._count(Event(topics.DETECTIONS, self._barn, self.camera.id, detections))
 
-    def see_nothing(self, time: datetime, file: str) -> None:
+    def see_nothing(self, time: datetime, file: str, view: View | None) -> None:
+        """The picture is blank; or, with no `view`, it cannot be read."""
         for nest in self.camera.nests:
-            self._write(time, file, nest.id, None, None)
+            fault = self._inspector.rate(nest.id, view).fault if view else None
+            self._write_unknown(time, file, nest.id, fault)
 
     def report(self, time_s: float, *, ok: bool) -> None:
         if ok != self._ok:
@@ -72,6 +88,11 @@ class Pipeline:
 
     def finish(self) -> None:
         self._keep(self._counter.finish())
+
+    def _write_unknown(self, time: datetime, file: str, nest: str, fault: PictureFault | None) -> None:
+        self._write(time, file, nest, None, None)
+        if fault:
+            self.unknown.add(time, nest, fault)
 
     def _write(self, *values: object) -> None:
         self.looks += 1

@@ -49,6 +49,7 @@ def run(args: Namespace) -> None:
             pipeline.expect(reads)
             notes = _play(args, pipeline)
             pipeline.finish()
+        notes += pipeline.unknown.notes()
         if args.tags and not pipeline.reads_used:
             notes.append(f"No read in {args.tags} is from these nests during this footage. Check its times and zone.")
         looks.replace(args.out / "looks.csv")

@@ -1,0 +1,99 @@
+"""How often real pictures are wrongly called uncountable, and how often spoilt or shifted copies of them are caught.
+
+python -m benchmarks.picture_quality DATA
+"""
+
+import argparse
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+import cv2
+
+from trapnest.geometry import Rect
+from trapnest.pixels import Image
+from trapnest.site import Nest
+from trapnest.vision.pictures import read_picture
+from trapnest_camera.folder import pictures_in
+from trapnest_camera.lookout import look_at_all
+from trapnest_camera.quality.inspector import PictureInspector
+from trapnest_camera.views import StillView
+from trapnest_sim import spoiling
+
+CAMERAS: dict[str, tuple[str, list[Rect]]] = {
+    "two-nests": ("frames", [(0.03, 0.04, 0.48, 0.97), (0.54, 0.04, 0.97, 0.97)]),
+    "dim-nests": ("frames", [(0.2, 0.04, 0.52, 0.46), (0.52, 0.04, 0.84, 0.46)]),
+    "coop": ("images", [(0.38, 0.17, 0.52, 0.55)]),
+    "straw-nest": ("frames", [(0, 0, 1, 1)]),
+    "many-nests": ("pictures", [(0, 0, 1, 1)]),
+}
+SPOILT: dict[str, Callable[[Image, Rect], Image]] = {
+    "light / 3": partial(spoiling.exposed, gain=1 / 3),
+    "blur of 1%": partial(spoiling.blurred, share=0.01),
+    "light / 20": partial(spoiling.exposed, gain=1 / 20),
+    "light x 6": partial(spoiling.exposed, gain=6),
+    "blur of 3%": partial(spoiling.blurred, share=0.03),
+    "blur of 5%": partial(spoiling.blurred, share=0.05),
+    "60% covered": partial(spoiling.covered, share=0.6),
+    "shifted 2%": lambda image, _: spoiling.knocked(image, right=0.02),
+    "shifted 10%": lambda image, _: spoiling.knocked(image, right=0.1),
+    "shifted 25% down": lambda image, _: spoiling.knocked(image, down=0.25),
+    "turned 15 degrees": lambda image, _: spoiling.knocked(image, turn_deg=15),
+}
+EVERY = 4  # of the pictures is spoilt
+SPOILT_SIDE_PX = 640
+APART_S = 1800
+
+
+def nests_of(regions: Sequence[Rect]) -> list[Nest]:
+    return [
+        Nest(id=f"n{number}", polygon=[(left, top), (right, top), (right, bottom), (left, bottom)])
+        for number, (left, top, right, bottom) in enumerate(regions)
+    ]
+
+
+def measure_camera(name: str, folder: Path, regions: list[Rect]) -> None:
+    """Each spoilt copy is judged by an inspector that has seen the real pictures before it."""
+    nests = nests_of(regions)
+    inspector = PictureInspector(nests)
+    real: Counter[str] = Counter()
+    caught: Counter[str] = Counter()
+    spent_s = 0.0
+    paths = sorted(pictures_in(folder))
+    for number, path in enumerate(paths):
+        view = StillView(1e9 + number * APART_S, read_picture(path))
+        if name == "many-nests":  # each is from another camera
+            inspector = PictureInspector(nests)
+        if number % EVERY == EVERY - 1:
+            image = view.crop((0, 0, 1, 1), SPOILT_SIDE_PX)
+            for spoiling_name, spoil in SPOILT.items():
+                twin = PictureInspector(nests)
+                twin.restore(inspector.save())
+                caught[spoiling_name] += _is_unknown(twin, StillView(view.time_s, spoil(image, regions[-1])), nests)
+        for look in look_at_all(view, nests):
+            began_s = time.process_time()
+            faults = inspector.inspect(look, view)
+            spent_s += time.process_time() - began_s
+            real.update(fault.code for fault in faults.nests.values())
+    print(f"{name}: {real.total()} of {len(paths) * len(nests)} real nest pictures unknown {dict(real)}")
+    print(f"  {1000 * spent_s / len(paths):.2f} ms a picture. Unknown, of {len(paths) // EVERY}: {dict(caught)}")
+
+
+def _is_unknown(inspector: PictureInspector, view: StillView, nests: list[Nest]) -> bool:
+    looks = look_at_all(view, nests)
+    return not looks or nests[-1].id in inspector.inspect(looks[0], view).nests
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder that holds two-nests, dim-nests and the rest")
+    data = parser.parse_args().data
+    cv2.setNumThreads(0)
+    for name, (pictures, regions) in CAMERAS.items():
+        measure_camera(name, data / name / pictures, regions)
+
+
+if __name__ == "__main__":
+    main()
