@@ -13,6 +13,7 @@ from pathlib import Path
 import cv2
 
 from trapnest.geometry import Rect
+from trapnest.messages import Detections
 from trapnest.pixels import Image
 from trapnest.site import Nest
 from trapnest.vision.pictures import read_picture
@@ -75,6 +76,7 @@ def measure_camera(name: str, folder: Path, regions: list[Rect]) -> None:
         for look in look_at_all(view, nests):
             began_s = time.process_time()
             faults = inspector.inspect(look, view)
+            inspector.hear(Detections(time=look.time, boxes=[]))  # as if the detector missed every bird
             spent_s += time.process_time() - began_s
             real.update(fault.code for fault in faults.nests.values())
     print(f"{name}: {real.total()} of {len(paths) * len(nests)} real nest pictures unknown {dict(real)}")

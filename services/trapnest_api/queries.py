@@ -45,9 +45,11 @@ def nests(wanted: NestFilter, site: Site) -> Query:
     ]
     return Query(
         f"""SELECT p.*, s.time, s.occupied, s.tag, s.since, s.eggs,
-            {_health("c")} AS camera_health, {_health("r")} AS reader_health
+            {_health("c")} AS camera_health, {_health("r")} AS reader_health, g.fault AS picture_fault
             FROM unnest(%(barns)s::text[], %(cameras)s::text[], %(nests)s::text[]) p (barn, camera, nest)
             LEFT JOIN nest_states s USING (barn, nest)
+            LEFT JOIN (SELECT barn, nest, min(fault) AS fault FROM gaps WHERE "end" IS NULL AND NOT retracted
+                GROUP BY barn, nest) g USING (barn, nest)
             LEFT JOIN devices c ON (c.barn, c.kind, c.device) = (p.barn, 'camera', p.camera)
             LEFT JOIN devices r ON (r.barn, r.kind, r.device) = (p.barn, 'reader', p.nest)""",
         {name: [place[at] for place in places] for at, name in enumerate(("barns", "cameras", "nests"))},

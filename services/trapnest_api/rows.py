@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from trapnest.messages import Basis, DeviceKind
+from trapnest.messages import Basis, DeviceKind, FaultCode
 
 Health = Literal["ok", "down", "unknown"]
 
@@ -62,6 +62,7 @@ class NestRow(BaseModel):
     eggs: int | None
     camera_health: Health
     reader_health: Health
+    picture_fault: FaultCode | None = Field(description="Why its picture cannot be counted, while that lasts")
 
 
 class GapRow(BaseModel):
@@ -72,3 +73,5 @@ class GapRow(BaseModel):
     start: datetime
     end: datetime | None
     reason: str
+    nest: str | None = Field(description="Where the camera was blind to this nest alone")
+    fault: FaultCode | None = Field(description="What was wrong with that nest's picture")

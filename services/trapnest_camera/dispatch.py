@@ -3,6 +3,8 @@
 A still nest is not looked at again for a minute, so a lost look would be a late or missing entry. Each is therefore
 held until its detections are heard, and sent again if they are not. A look at a zone is of no use once it is old, so it
 is sent once, and only its time is held.
+
+The faults in a look's pictures go to the counter just ahead of the look, so that it has them before the detections.
 """
 
 import logging
@@ -12,15 +14,19 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Protocol
 
 from redis import RedisError
 
 from trapnest import topics
 from trapnest.bus import Bus
-from trapnest.messages import Detections, Frame, Heartbeat
+from trapnest.messages import Detections, Frame, Heartbeat, PictureFaults
+from trapnest.picture_faults import unknown_nests
 from trapnest.pixels import Look, PixelStore
 from trapnest.site import Camera
 from trapnest.topics import Event
+from trapnest_camera.stored_inspector import StoredInspector
+from trapnest_camera.views import View
 
 log = logging.getLogger(__name__)
 
@@ -32,9 +38,16 @@ UNANSWERED_S = 60  # by now the camera is as good as blind
 ZONE_ANSWER_S = 10
 
 
+class LookSource(Protocol):
+    @property
+    def newest(self) -> View | None:
+        """The whole picture that its latest look was cut from."""
+
+
 @dataclass
 class _Held:
     look: Look
+    faults: PictureFaults
     first_sent_s: float
     sent_s: float
 
@@ -42,8 +55,9 @@ class _Held:
 class Dispatch:
     """The camera's own thread sends and reports; the service's thread confirms and tends."""
 
-    def __init__(self, barn: str, camera: Camera, bus: Bus, pixels: PixelStore) -> None:
+    def __init__(self, barn: str, camera: Camera, bus: Bus, pixels: PixelStore, inspector: StoredInspector) -> None:
         self._barn, self._camera, self._bus, self._pixels = barn, camera.id, bus, pixels
+        self._nest_map, self._inspector = camera.nest_map, inspector
         self._zones = {zone.id for zone in camera.zones}
         self._awaited_s: dict[tuple[str, datetime], float] = {}
         self._lock = threading.Lock()
@@ -67,16 +81,13 @@ class Dispatch:
         """Why the camera is blind, as last announced."""
         return self._announced[1] if self._announced and not self._announced[0] else ""
 
-    def send(self, looks: Iterable[Look]) -> None:
+    def send(self, looks: Iterable[Look], source: LookSource) -> None:
         for look in looks:
-            now_s = time.monotonic()
-            with self._lock:
-                if (name := look.crops[0].nest) in self._zones:
-                    self._awaited_s[name, look.time] = now_s
-                else:
-                    self._held[look.time, frozenset(crop.nest for crop in look.crops)] = _Held(look, now_s, now_s)
-                if len(self._held) > MAX_HELD:
-                    del self._held[next(iter(self._held))]
+            if (name := look.crops[0].nest) in self._zones:
+                with self._lock:
+                    self._awaited_s[name, look.time] = time.monotonic()
+            else:
+                self._hold(look, self._inspector.inspect(look, source.newest))
             self._publish([look])
 
     def report(self, time_s: float, *, ok: bool = True, detail: str = "") -> None:
@@ -84,10 +95,14 @@ class Dispatch:
         self._health = Heartbeat(time=datetime.fromtimestamp(time_s, UTC), ok=ok, detail=detail[:500])
 
     def confirm(self, detections: Detections) -> Look | None:
-        """The look that these answer, if it was still held."""
+        """The look that these answer, if it was still held, without the nests that cannot be counted."""
         with self._lock:
             held = self._held.pop((detections.time, frozenset(detections.nests or ())), None)
-        return held.look if held else None
+        if held is None:
+            return None
+        self._inspector.hear(detections)
+        unknown = unknown_nests(held.faults.nests, detections.boxes, self._nest_map)
+        return held.look._replace(crops=[crop for crop in held.look.crops if crop.nest not in unknown])
 
     def confirm_zone(self, zone: str, until: datetime) -> None:
         """A busy detector passes over a zone's earlier looks."""
@@ -101,10 +116,23 @@ class Dispatch:
             overdue = [held for held in self._held.values() if now_s - held.sent_s > ANSWER_S][:RESEND_AT_ONCE]
         for held in overdue:
             held.sent_s = now_s
+            self._publish_faults(held.faults)
         if overdue:
             self._publish([held.look for held in overdue])
         if self._health:
             self._beat(self._health, now_s)
+
+    def _hold(self, look: Look, faults: PictureFaults) -> None:
+        now_s = time.monotonic()
+        with self._lock:
+            self._held[look.time, frozenset(crop.nest for crop in look.crops)] = _Held(look, faults, now_s, now_s)
+            if len(self._held) > MAX_HELD:
+                del self._held[next(iter(self._held))]
+        self._publish_faults(faults)
+
+    def _publish_faults(self, faults: PictureFaults) -> None:
+        if faults.nests:
+            self._bus.publish([Event(topics.PICTURE_FAULTS, self._barn, self._camera, faults)])
 
     def _beat(self, health: Heartbeat, now_s: float) -> None:
         if health.ok and self.waited_s > UNANSWERED_S:

@@ -9,11 +9,13 @@ from trapnest import topics
 from trapnest.bus import Bus
 from trapnest.errands import Preview
 from trapnest.labels import kind_of
-from trapnest.messages import MAX_BOXES, Box, Detections, Picture
+from trapnest.messages import MAX_BOXES, Box, Detections, Picture, PictureRating
+from trapnest.picture_faults import unknown_nests
 from trapnest.pixels import Look, jpeg_of
 from trapnest.site import Camera
 from trapnest.topics import Event
 from trapnest_camera.keepsakes import SETTLE_S, NestAlbum, Shot
+from trapnest_camera.quality.inspector import PictureInspector
 from trapnest_camera.views import View
 
 WHOLE_SIDE_PX = 1280
@@ -53,8 +55,8 @@ class NestPictures:
 class Previewer:
     """The camera's thread offers views. The service's thread does the rest, and only while someone watches."""
 
-    def __init__(self, barn: str, camera: Camera, bus: Bus) -> None:
-        self._barn, self._camera, self._bus = barn, camera, bus
+    def __init__(self, barn: str, camera: Camera, bus: Bus, inspector: PictureInspector) -> None:
+        self._barn, self._camera, self._bus, self._inspector = barn, camera, bus, inspector
         self.view: View | None = None
         self._latest: dict[str, Detections] = {}
         self._until_s = self._shown_s = -math.inf
@@ -87,8 +89,16 @@ class Previewer:
                 jpeg=jpeg_of(view.crop((0, 0, 1, 1), WHOLE_SIDE_PX)) if view else None,
                 boxes=boxes[:MAX_BOXES],
                 fault=fault,
+                ratings=self._ratings(view, boxes) if view else {},
             )
             self._bus.publish([Event(topics.PREVIEW, self._barn, self._camera.id, preview)])
+
+    def _ratings(self, view: View, boxes: list[Box]) -> dict[str, PictureRating]:
+        """A nest whose only fault is the bird who fills it cannot be rated until she has left."""
+        ratings = {nest.id: self._inspector.rate(nest.id, view) for nest in self._camera.nests}
+        faults = {nest: rating.fault for nest, rating in ratings.items() if rating.fault}
+        unknown = unknown_nests(faults, boxes, self._camera.nest_map)
+        return {nest: rating for nest, rating in ratings.items() if nest in unknown or nest not in faults}
 
 
 def _by_nest(camera: Camera, detections: Detections) -> dict[str, list[Box]]:

@@ -23,8 +23,10 @@ from trapnest.topics import Event
 from trapnest_camera.dispatch import Dispatch
 from trapnest_camera.pictures import NestPictures, Previewer
 from trapnest_camera.post import Post
+from trapnest_camera.quality.inspector import PictureInspector
 from trapnest_camera.sentry import Sentry
 from trapnest_camera.sources import recorded, snapshots, stream
+from trapnest_camera.stored_inspector import StoredInspector
 
 log = logging.getLogger(__name__)
 
@@ -116,13 +118,14 @@ class _Crew:
         source = camera.source or ""
         if source and "://" not in source:
             source = str(Path(self._service.setting("SITE", "")).parent / source)
+        name, inspector = f"{barn}/{camera.id}", PictureInspector(camera.nests)
         post = Post(
-            f"{barn}/{camera.id}",
+            name,
             camera,
             source,
             self._service.site.zone,
-            Dispatch(barn, camera, self._bus, self._pixels),
-            Previewer(barn, camera, self._bus),
+            Dispatch(barn, camera, self._bus, self._pixels, StoredInspector(inspector, self._state, name)),
+            Previewer(barn, camera, self._bus, inspector),
             self._state,
             Sentry(camera.zones, self._service.site.zone),
         )

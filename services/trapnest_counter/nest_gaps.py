@@ -30,6 +30,8 @@ class NestGaps:
 
     faults: dict[str, dict[int, dict[str, PictureFault]]] = field(default_factory=dict)
     """By camera, then by the look's time in milliseconds, then by nest."""
+    flawless_until: dict[str, float] = field(default_factory=dict)
+    """Each camera's last look before its first fault. Until then its nests are not followed, which saves time."""
     nests: dict[str, _Nest] = field(default_factory=dict)
 
     def expect(self, camera: str, faults: PictureFaults) -> None:
@@ -43,7 +45,10 @@ class NestGaps:
     def screen(self, barn: str, camera: Camera, detections: Detections) -> tuple[Detections, list[Event]]:
         """Returns the detections without the nests that cannot be counted, and the gaps that open or close."""
         time = detections.time.timestamp()
-        faults = self.faults.get(camera.id, {}).get(_milliseconds(time))
+        if camera.id not in self.faults:
+            self.flawless_until[camera.id] = time
+            return detections, []
+        faults = self.faults[camera.id].get(_milliseconds(time))
         unknown = unknown_nests(faults, detections.boxes, camera.nest_map) if faults else {}
         looked_at = [nest for nest in camera.nest_map.nests if detections.nests is None or nest in detections.nests]
         gaps = [self._see(barn, camera.id, nest, time, unknown.get(nest)) for nest in looked_at]
@@ -56,7 +61,9 @@ class NestGaps:
 
     def retire(self, camera_of: Mapping[str, str | None], time: float) -> list[Event]:
         """Ends the gaps of nests that have been removed from the site, or from their camera."""
-        self.faults = {camera: looks for camera, looks in self.faults.items() if camera in camera_of.values()}
+        cameras = set(camera_of.values())
+        self.faults = {camera: looks for camera, looks in self.faults.items() if camera in cameras}
+        self.flawless_until = {camera: at for camera, at in self.flawless_until.items() if camera in cameras}
         events = []
         for name, nest in list(self.nests.items()):
             if nest.gap and camera_of.get(name) != nest.gap.device:
@@ -67,7 +74,7 @@ class NestGaps:
         return events
 
     def _see(self, barn: str, camera: str, name: str, time: float, fault: PictureFault | None) -> Gap | None:
-        nest = self.nests.get(name) or self.nests.setdefault(name, _Nest(looked=time))
+        nest = self.nests.setdefault(name, _Nest(looked=self.flawless_until.get(camera, time)))
         pause_s = time - nest.looked
         if -WRONG_CLOCK_S < pause_s < 0:  # the camera went back for a second look
             return None

@@ -105,7 +105,7 @@ def test_a_camera_that_falls_behind_its_stream_drops_the_backlog(monkeypatch, tm
     with LiveBarn(script, tmp_path, Encoding((320, 192), 5, keyframe_s=1)) as barn:
         camera = load_site(barn.site_path).barns[0].cameras[0]
         post = post_for(camera.source, camera)
-        post.dispatch.send.side_effect = lambda _: time.sleep(0.6)  # three times as long as a picture lasts
+        post.dispatch.send.side_effect = lambda *_: time.sleep(0.6)  # three times as long as a picture lasts
         with pytest.raises(ServerError, match="behind its stream"):
             stream.watch(post)
 

@@ -2,11 +2,13 @@ import json
 import re
 from dataclasses import replace
 from pathlib import Path
+from typing import get_args
 
 import pytest
 
 import trapnest_api
-from trapnest.messages import Visit
+from trapnest.messages import AdviceCode, FaultCode, Visit
+from trapnest.picture_faults import WORDING
 from trapnest_api.review.reasons import SENTENCES, read_reason
 from trapnest_counter.counter import METHODS, Counter
 from trapnest_sim.flock import SCENARIOS, Season
@@ -60,3 +62,11 @@ def test_every_reason_that_the_counter_gives_can_be_translated(method):
 def test_a_reason_gives_its_lengths_of_time_in_seconds():
     reason = read_reason("She sat for about 35 minutes; a laying visit usually takes 2 hours.")
     assert (reason.code, reason.values) == ("sat_about", {"sat_s": 2100, "usual_s": 7200})
+
+
+def test_the_pages_give_the_same_advice_about_pictures_as_the_commands():
+    english = dict(words("en"))
+    assert WORDING.keys() == {*get_args(FaultCode), *get_args(AdviceCode)}
+    assert all(f"barn.fault.{code}" in english for code in get_args(FaultCode))
+    for code, (problem, cure) in WORDING.items():
+        assert code == "moved" or english[f"picture.{code}"] == f"The picture {problem}. {cure}."

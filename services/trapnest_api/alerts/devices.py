@@ -1,9 +1,10 @@
-"""Raises and ends the alerts about cameras and readers."""
+"""Raises and ends the alerts about cameras, readers and the pictures of nests."""
 
 import time
 
-from trapnest.store.alerts import keep_alerts
-from trapnest_api.alerts.signs import DEVICE_KINDS, device_alert
+from trapnest.store.alerts import Alert, keep_alerts
+from trapnest_api.alerts.signs import DEVICE_KINDS, PICTURE_KINDS, device_alert, picture_alert
+from trapnest_api.database import Connection
 from trapnest_api.office import Office
 from trapnest_api.queries import SILENT_AFTER_S
 
@@ -26,7 +27,8 @@ class DeviceWatch:
                     EXISTS (SELECT FROM alerts a WHERE ended IS NULL AND subject = barn || '/' || device
                         AND a.kind = ANY(%s)) AS raised
                 FROM devices
-                FULL JOIN (SELECT * FROM gaps WHERE "end" IS NULL AND NOT retracted) g USING (barn, kind, device)
+                FULL JOIN (SELECT * FROM gaps WHERE "end" IS NULL AND NOT retracted AND nest IS NULL) g
+                    USING (barn, kind, device)
                 WHERE NOT ok OR heard < now() - make_interval(secs => %s) OR ok IS NULL""",
                 [list(DEVICE_KINDS), SILENT_AFTER_S],
             )
@@ -38,3 +40,16 @@ class DeviceWatch:
                 if row["raised"] or max(row["blind_s"], now_s - self._down_since_s[key]) >= PATIENCE_S
             ]
             keep_alerts(connection, DEVICE_KINDS, standing)
+            working = {(barn, device) for kind, barn, device in devices - down.keys() if kind == "camera"}
+            keep_alerts(connection, PICTURE_KINDS, _picture_alerts(connection, working))
+
+
+def _picture_alerts(connection: Connection, cameras: set[tuple[str, str]]) -> list[Alert]:
+    """For the nests of these cameras that have been unknown for some time. A moved camera has one for all its nests."""
+    rows = connection.execute(
+        """SELECT barn, device, nest, fault FROM gaps
+        WHERE "end" IS NULL AND NOT retracted AND nest IS NOT NULL AND start <= now() - make_interval(secs => %s)""",
+        [PATIENCE_S],
+    )
+    alerts = [picture_alert(**row) for row in rows if (row["barn"], row["device"]) in cameras]
+    return list({(alert.kind, alert.subject): alert for alert in alerts}.values())

@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from datetime import date, timedelta
 from typing import NamedTuple
 
+from trapnest.messages import FaultCode
+from trapnest.picture_faults import WORDING
 from trapnest.store.alerts import Alert
 from trapnest_api.records.species import Biology
 from trapnest_api.records.traits import Laying
@@ -11,6 +13,7 @@ from trapnest_api.records.watch import Watch
 
 BIRD_KINDS = ("broody", "stopped_laying", "band_lost")
 DEVICE_KINDS = ("camera_blind", "camera_obscured", "reader_dead")
+PICTURE_KINDS = ("nest_unknown", "camera_moved")
 BROODING_D = 3
 BROODY_H_A_DAY = 6  # a laying bird sits for one or two
 IN_LAY_EGGS = 3
@@ -67,3 +70,12 @@ def device_alert(kind: str, barn: str, device: str, detail: str) -> Alert:
         return Alert("camera_obscured", subject, text, facts)
     text = f"Camera {device} in barn {barn} sends no picture. Check its power and cable"
     return Alert("camera_blind", subject, text, facts)
+
+
+def picture_alert(barn: str, device: str, nest: str, fault: FaultCode) -> Alert:
+    problem, cure = WORDING[fault]
+    if fault == "moved":
+        text = f"Camera {device} in barn {barn} has been moved, so its nests are not counted. {cure}"
+        return Alert("camera_moved", f"{barn}/{device}", text, {"barn": barn, "device": device})
+    text = f"Nest {nest} in barn {barn} cannot be counted: the picture {problem}. {cure}"
+    return Alert("nest_unknown", f"{barn}/{nest}", text, {"barn": barn, "device": device, "nest": nest, "fault": fault})

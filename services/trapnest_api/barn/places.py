@@ -20,8 +20,8 @@ def nests_of(site: Site, barn: str) -> dict[str, str | None]:
 
 
 def is_blind(office: Office, barn: str, nest: str) -> bool:
-    """Whether the nest's camera is down."""
+    """Whether the nest's camera is down, or its picture cannot be counted."""
     if nest not in nests_of(office.site, barn):
         raise Refusal(404, "unknown_nest", f"Barn {barn} has no nest {nest}", barn=barn, nest=nest)
     (state,) = office.database.rows(queries.nests(NestFilter(barn=barn, nest=nest), office.site))
-    return bool(state["camera_health"] == "down")
+    return bool(state["camera_health"] == "down" or state["picture_fault"])

@@ -18,6 +18,7 @@ SITTINGS = 'SELECT id AS visit, start, "end", tag, eggs, confidence, review FROM
 _VISITS = f"{SITTINGS} AND {_HERE} AND start >= %(since)s AND start < %(time)s"
 _GAPS = """SELECT start, "end" FROM gaps
            WHERE barn = %(barn)s AND kind = 'camera' AND device = %(camera)s AND NOT retracted AND start < %(time)s
+               AND (nest IS NULL OR nest = %(nest)s)
                AND ("end" IS NULL OR "end" > %(since)s AND "end" - start > %(laying_takes)s)"""
 _TAKINGS = f'SELECT time, taken, "left" FROM collections WHERE {_HERE} AND time >= %(since)s AND time < %(time)s'
 _PICTURES = f"SELECT id, time, clear, boxes FROM pictures WHERE {_HERE} AND time >= %(since)s AND time <= %(time)s"

@@ -93,7 +93,7 @@ def sum_nests(connection: Connection, keys: Collection[str], site: Site) -> None
 
 def _outages(connection: Connection, barn: str, since: date, site: Site) -> list[Outage]:
     rows = connection.execute(
-        """SELECT kind, device, date_part('epoch', start) AS start_s,
+        """SELECT kind, device, nest, date_part('epoch', start) AS start_s,
             date_part('epoch', coalesce("end", now())) AS end_s
         FROM gaps WHERE barn = %s AND ("end" IS NULL OR "end" > %s) AND NOT retracted""",
         [barn, midnight(since, site.zone)],

@@ -17,6 +17,8 @@ class Outage(NamedTuple):
     device: str
     start_s: float
     end_s: float
+    nest: str | None = None
+    """The one nest that a camera was blind to, if it saw the others."""
 
 
 class Watch:
@@ -95,6 +97,6 @@ def _blind_spans(barn: Barn, outages: Iterable[Outage]) -> Iterator[tuple[float,
     reached_s: dict[str, float] = defaultdict(float)
     for outage in sorted(outages, key=lambda outage: outage.start_s):
         for nest in served.get((outage.kind, outage.device), ()):
-            if outage.end_s > (start_s := max(outage.start_s, reached_s[nest])):
+            if outage.nest in (None, nest) and outage.end_s > (start_s := max(outage.start_s, reached_s[nest])):
                 reached_s[nest] = outage.end_s
                 yield start_s, outage.end_s

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from trapnest import topics
 from trapnest.errands import Pairing, Preview, ReadersFound, Watching
-from trapnest.messages import Box
+from trapnest.messages import Box, PictureRating
 from trapnest.site import Barn
 from trapnest.site.section import Id
 from trapnest.topics import Event
@@ -55,6 +55,7 @@ class Sight(BaseModel):
     time: datetime | None = Field(None, description="Of the picture at `picture.jpg`; null if there is none")
     boxes: list[Box] = []
     fault: str = ""
+    ratings: dict[str, PictureRating] = Field({}, description="Of each nest's picture, unless a bird fills it")
 
 
 @router.post("/cameras/{camera}/watch", summary="What a camera sees. Repeat it every second or two")
@@ -63,7 +64,9 @@ def watch(barn: Id, camera: Id, office: TheOffice) -> Sight:
         raise missing("camera", camera)
     office.publish([Event(topics.WATCHING, barn, camera, Watching())])
     if preview := office.desk(Answers).preview(barn, camera):
-        return Sight(answered=True, time=preview.time, boxes=preview.boxes, fault=preview.fault)
+        return Sight(
+            answered=True, time=preview.time, boxes=preview.boxes, fault=preview.fault, ratings=preview.ratings
+        )
     return Sight(answered=False)
 
 

@@ -2,17 +2,19 @@
 
 import io
 from collections.abc import Sequence
+from datetime import datetime
 
 import numpy as np
 
-from trapnest.geometry import bounds, crop_region
-from trapnest.messages import PictureFault, PictureFaults, PictureRating
+from trapnest.geometry import bounds, centre, contains, crop_region
+from trapnest.labels import kind_of
+from trapnest.messages import SIGHTING, Detections, PictureFault, PictureFaults, PictureRating
 from trapnest.pixels import Look, NestCrop
 from trapnest.site import Nest
 from trapnest_camera.quality.alignment import Pose
 from trapnest_camera.quality.average import RunningMean
 from trapnest_camera.quality.knock import KnockDetector
-from trapnest_camera.quality.measures import cells_inside, measure
+from trapnest_camera.quality.measures import Values, cells_inside, cells_under, measure
 from trapnest_camera.quality.rating import find_advice, find_fault
 from trapnest_camera.views import View, cut
 
@@ -24,6 +26,8 @@ class PictureInspector:
         self._polygons = {nest.id: nest.polygon for nest in nests}
         self._inside = {nest.id: cells_inside(nest.polygon) for nest in nests}
         self._usual_detail = {nest.id: RunningMean() for nest in nests}
+        self._unheard: dict[str, tuple[datetime, Values]] = {}
+        """The detail of each nest in a look that is worth learning from, until the look's detections come."""
         self._knocks = KnockDetector(list(self._polygons.values()))
 
     def inspect(self, look: Look, view: View | None) -> PictureFaults:
@@ -32,8 +36,22 @@ class PictureInspector:
         # A knock changes every nest, and all are looked at together once a minute in any case.
         if view and abs(view.time_s - time_s) < 0.01 and len(look.crops) == len(self._polygons):
             self._knocks.see(view.luma, time_s)
-        faults = {crop.nest: self._knocks.fault or self._inspect(crop, time_s) for crop in look.crops}
+        faults = {crop.nest: self._knocks.fault or self._inspect(crop, look.time) for crop in look.crops}
         return PictureFaults(time=look.time, nests={nest: fault for nest, fault in faults.items() if fault})
+
+    def hear(self, detections: Detections) -> None:
+        """Learns a nest's usual detail from its bedding alone, since birds and eggs may go and leave a plain floor."""
+        for nest, polygon in self._polygons.items():
+            time, detail = self._unheard.get(nest, (None, None))
+            if detail is None or time != detections.time or nest not in (detections.nests or self._polygons):
+                continue
+            del self._unheard[nest]
+            birds = [box for box in detections.boxes if box.score >= SIGHTING and kind_of(box.label) == "bird"]
+            if any(contains(polygon, centre(bird.box)) for bird in birds):
+                continue
+            for box in detections.boxes:
+                detail[cells_under(box.box, crop_region(polygon), self._inside[nest])] = 0
+            self._usual_detail[nest].add(detail, detections.time.timestamp())
 
     def rate(self, nest: str, view: View) -> PictureRating:
         """The rating of a nest for a person to read. Nothing is learnt from it."""
@@ -44,9 +62,9 @@ class PictureInspector:
         return PictureRating(advice=find_advice(measures, max(cut(view.luma, bounds(polygon)).shape)))
 
     @property
-    def revision(self) -> tuple[float, Pose]:
+    def revision(self) -> tuple[object, ...]:
         """Differs whenever there is something new to save."""
-        return self._knocks.reference.sampled_s, self._knocks.pose
+        return self._knocks.pose, *(usual.sampled_s for usual in self._means().values())
 
     def save(self) -> bytes:
         arrays = {"drawn": self._drawn(), "pose": np.array(self._knocks.pose)}
@@ -67,12 +85,12 @@ class PictureInspector:
                 if f"mean {name}" in arrays:
                     usual.mean, usual.samples = arrays[f"mean {name}"], int(arrays[f"samples {name}"])
 
-    def _inspect(self, crop: NestCrop, time_s: float) -> PictureFault | None:
+    def _inspect(self, crop: NestCrop, time: datetime) -> PictureFault | None:
         usual = self._usual_detail[crop.nest]
         measures = measure(crop.image, self._inside[crop.nest])
         fault = find_fault(measures, usual.mean)
-        if fault is None and usual.is_due(time_s):
-            usual.add(measures.detail, time_s)
+        if fault is None and usual.is_due(time.timestamp()):
+            self._unheard[crop.nest] = time, measures.detail
         return fault
 
     def _means(self) -> dict[str, RunningMean]:

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from trapnest.geometry import Polygon, contains, crop_region, within
+from trapnest.geometry import Polygon, Rect, contains, crop_region, within
 from trapnest.pixels import Image
 
 Values = NDArray[np.float32]
@@ -39,6 +39,13 @@ def cells_inside(polygon: Polygon) -> NDArray[np.intp]:
         if all(contains(polygon, corner) for corner in ((left, top), (right, top), (right, bottom), (left, bottom))):
             inside.append(index)
     return np.array(inside if len(inside) >= FEWEST_CELLS else range(CELLS * CELLS))
+
+
+def cells_under(box: Rect, region: Rect, inside: NDArray[np.intp]) -> NDArray[np.bool_]:
+    """Which of a nest's cells a box touches. The box and the crop's region are in fractions of the whole picture."""
+    width, height = (region[2] - region[0]) / CELLS, (region[3] - region[1]) / CELLS
+    lefts, tops = region[0] + inside % CELLS * width, region[1] + inside // CELLS * height
+    return (lefts <= box[2]) & (lefts + width >= box[0]) & (tops <= box[3]) & (tops + height >= box[1])
 
 
 def measure(crop: Image, inside: NDArray[np.intp]) -> Measures:

@@ -5,6 +5,7 @@ counted, and what lies between gets advice. docs/picture-quality.md has the meas
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trapnest.messages import PictureAdvice, PictureFault
 from trapnest_camera.quality.measures import Measures, Values
@@ -23,7 +24,9 @@ SMALLEST_PX = 96  # across a nest; below this an egg is a handful of pixels
 # Levels of detail: bedding has about 10, and a painted wall about 1.
 TEXTURED, SMOOTH, BLANK = 2.0, 0.8, 0.1
 LOST = 0.2  # of a cell's usual detail, once a change of light over the whole nest is allowed for
+LOWEST_CONTRAST = 0.4  # the most that is allowed for, or a cover over nearly all of a nest would pass for dusk
 COVERED_SHARE = 0.4  # night-time noise reduction wipes out a quarter of the bedding at most
+BEDDED_SHARE = 0.35  # of the nest; the outlines of a few eggs on a plain floor take less
 FEWEST_TEXTURED = 0.2  # of the nest; with less, a single egg that is taken away would seem to be a cover
 
 
@@ -67,24 +70,37 @@ def _burnt_share(measures: Measures) -> float:
 
 def _hidden(measures: Measures, usual_detail: Values | None) -> tuple[float, float]:
     """The share of the nest that shows nothing where it should, and how bright that part is."""
-    brightness, detail = measures.brightness, measures.detail
-    if detail.max() < SMOOTH:
-        return 1.0, float(brightness.mean())
     if usual_detail is None:
-        # No real surface is this even, unless it is clipped to black or white.
-        hidden = (detail < BLANK) & (brightness > BLACK) & (brightness < WHITE)
+        hidden, expected_cells = _blank_cells(measures), len(measures.detail)
     else:
         textured = usual_detail > TEXTURED
         if np.count_nonzero(textured) < FEWEST_TEXTURED * len(textured):
             return 0.0, 0.0
-        kept = detail / np.maximum(usual_detail, BLANK)
-        # The cells that kept most of their detail show how far the contrast fell over the whole nest.
-        contrast = min(float(np.sort(kept)[-len(kept) // 10]), 1)
-        hidden = ((detail < SMOOTH) & (kept < LOST * contrast))[textured]
-        brightness = brightness[textured]
+        hidden, expected_cells = textured & _faded_cells(measures, usual_detail), int(np.count_nonzero(textured))
     if not hidden.any():
         return 0.0, 0.0
-    return np.count_nonzero(hidden) / len(hidden), float(brightness[hidden].mean())
+    return np.count_nonzero(hidden) / expected_cells, float(measures.brightness[hidden].mean())
+
+
+def _blank_cells(measures: Measures) -> NDArray[np.bool_]:
+    """With no earlier picture, only a nest that shows nothing at all, or a blank patch amid bedding, is hidden."""
+    smooth = measures.detail < SMOOTH
+    if smooth.all():
+        return smooth
+    if np.count_nonzero(measures.detail > TEXTURED) < BEDDED_SHARE * len(smooth):
+        return np.zeros_like(smooth)
+    # No real surface is this even, unless it is clipped to black or white.
+    return (measures.detail < BLANK) & (measures.brightness > BLACK) & (measures.brightness < WHITE)
+
+
+def _faded_cells(measures: Measures, usual_detail: Values) -> NDArray[np.bool_]:
+    smooth = measures.detail < SMOOTH
+    if smooth.all():
+        return smooth
+    kept = measures.detail / np.maximum(usual_detail, BLANK)
+    # The tenth of the cells that kept most of their detail show how far the contrast fell over the whole nest.
+    contrast = float(np.clip(np.sort(kept)[-len(kept) // 10], LOWEST_CONTRAST, 1))
+    return smooth & (kept < LOST * contrast)
 
 
 def _percent(share: float) -> int:

@@ -14,7 +14,7 @@ from trapnest.pixels import Look
 from trapnest_camera.change import is_blank
 from trapnest_camera.dispatch import HEARTBEAT_S
 from trapnest_camera.folder import TimedPicture, picture_time, pictures_in
-from trapnest_camera.lookout import look_at_all
+from trapnest_camera.lookout import Lookout
 from trapnest_camera.post import Post
 from trapnest_camera.video_file import VideoFile
 from trapnest_camera.watcher import Watcher
@@ -41,12 +41,12 @@ def watch_video(post: Post) -> None:
                 return
             while not post.requests.empty():
                 watcher.hear(post.requests.get())
-            if timed.time_s > done_s and _deliver(watcher.feed(timed), post):
+            if timed.time_s > done_s and _deliver(watcher.feed(timed), watcher, post):
                 post.state.hset(key, "done_s", watcher.seen_s - HEARTBEAT_S)  # the last looks may not be answered yet
             if timed.packet.is_keyframe and watcher.newest:
                 post.preview.offer(watcher.newest)
                 post.report_picture(watcher.seen_s, blank=watcher.blank)
-        _deliver(watcher.finish(), post)
+        _deliver(watcher.finish(), watcher, post)
     if _answered(post, 0):
         post.state.hset(key, "done_s", "inf")
         post.dispatch.report(start_s + (length_s or 0), ok=False, detail="its video has ended")
@@ -88,17 +88,18 @@ def _look_at(picture: TimedPicture, post: Post) -> None:
         log.warning("Camera %s passes over a picture. %s", post.name, fault)
     else:
         post.preview.offer(view)
-        post.dispatch.send(look_at_all(view, post.camera.nests))
+        lookout = Lookout(post.camera.nests)  # a new one looks at every nest
+        post.dispatch.send(lookout.see(view), lookout)
         if not (blank := is_blank(view.luma)):
-            post.dispatch.send(post.sentry.see(view, surely=True))
+            post.dispatch.send(post.sentry.see(view, surely=True), lookout)
         post.report_picture(view.time_s, blank=blank)
 
 
-def _deliver(looks: Iterable[Look], post: Post) -> bool:
+def _deliver(looks: Iterable[Look], watcher: Watcher, post: Post) -> bool:
     delivered = False
     for look in looks:
         if delivered := _answered(post, IN_FLIGHT):
-            post.dispatch.send([look])
+            post.dispatch.send([look], watcher)
     return delivered
 
 

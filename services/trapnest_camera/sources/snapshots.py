@@ -1,6 +1,8 @@
 """A camera that gives one picture for each HTTP request."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import cast
 
 import cv2
@@ -20,20 +22,32 @@ MAX_BYTES = 32 << 20
 def watch(post: Post) -> None:
     lookout = Lookout(post.camera.nests, post.sentry)
     try:
-        with httpx.Client(timeout=TIMEOUT_S, trust_env=False) as client:
+        with _client() as client:
             while not post.stopping.is_set():
                 asked_s = time.time()
                 view = StillView(asked_s, _snapshot(client, httpx.URL(post.source)))
                 post.preview.offer(view)
-                post.dispatch.send(lookout.see(view))
+                post.dispatch.send(lookout.see(view), lookout)
                 post.report_picture(asked_s, blank=lookout.blank)
                 post.stopping.wait(post.camera.snapshot_interval_s - (time.time() - asked_s))
+    finally:
+        post.dispatch.send(lookout.part(), lookout)
+
+
+def fetch_one(source: str) -> Image:
+    with _client() as client:
+        return _snapshot(client, httpx.URL(source))
+
+
+@contextmanager
+def _client() -> Iterator[httpx.Client]:
+    try:
+        with httpx.Client(timeout=TIMEOUT_S, trust_env=False) as client:
+            yield client
     except httpx.InvalidURL:  # its own text may hold part of the password
         raise ServerError("its address is not valid; write / and # in a password as %2F and %23") from None
     except httpx.HTTPError as error:
         raise ServerError(f"cannot fetch its picture: {error}") from None
-    finally:
-        post.dispatch.send(lookout.part())
 
 
 def _snapshot(client: httpx.Client, url: httpx.URL) -> Image:

@@ -31,7 +31,7 @@ def watch(post: Post) -> None:
             try:
                 _follow(container, watcher, post)
             finally:
-                post.dispatch.send(watcher.finish())
+                post.dispatch.send(watcher.finish(), watcher)
     except av.FFmpegError as error:  # its own text holds the password
         raise ServerError(f"cannot read its stream: {error.strerror}") from None
 
@@ -42,7 +42,7 @@ def _follow(container: InputContainer, watcher: Watcher, post: Post) -> None:
         while not post.requests.empty():
             watcher.hear(post.requests.get())
         for timed in burst:
-            post.dispatch.send(watcher.feed(timed))
+            post.dispatch.send(watcher.feed(timed), watcher)
         now_s = time.time()
         lag_s = now_s - burst[-1].time_s
         if abs(lag_s) > LOST_S:

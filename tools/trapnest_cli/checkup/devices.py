@@ -11,20 +11,24 @@ import av
 from trapnest import store, topics
 from trapnest.bus import Bus
 from trapnest.clocks import WRONG_S
+from trapnest.errors import InputError, ServerError
 from trapnest.messages import Heartbeat
 from trapnest.modbus.master import Master
 from trapnest.modbus.wire import LineDown, Wire
-from trapnest.pixels import Image
 from trapnest.site import Barn, Camera, Site
 from trapnest.site.readers import Line
+from trapnest.vision.pictures import read_picture
 from trapnest_camera.change import is_blank
+from trapnest_camera.folder import pictures_in
+from trapnest_camera.sources import snapshots
+from trapnest_camera.views import StillView, View, view_of
 from trapnest_cli.checkup import Finding
+from trapnest_cli.checkup.pictures import rate_nests
 from trapnest_rfid import scan
 
 TIMEOUTS_S = (8, 6)
 LISTEN_S = 35  # a little more than the time between heartbeats
 SILENT_S = 100
-SMALLEST_NEST_PX = 96  # below this an egg is a handful of pixels
 Place = tuple[str, str, str]
 """Kind, barn and device."""
 
@@ -41,30 +45,52 @@ class Pulse(NamedTuple):
     lead_s: float
 
 
-def try_camera(barn: str, camera: Camera, folder: Path) -> Finding:
+def try_camera(barn: str, camera: Camera, folder: Path) -> list[Finding]:
+    """A finding for the camera, and one for the picture of each of its nests."""
     subject, source = f"camera {barn}/{camera.id}", camera.source or ""
     if "://" not in source and (source := str(folder / source)) and Path(source).is_dir():
+        view = _last_picture(Path(source), subject)
+    elif source.lower().startswith(("http://", "https://")):
+        view = _snapshot(source, subject)
+    else:
+        view = _first_frame(source, subject)
+    if isinstance(view, Finding):
+        return [view]
+    height, width = view.luma.shape
+    seen = f"shows {width} x {height}"
+    if is_blank(view.luma):
+        return [Finding("FAIL", subject, f"{seen}, but blank", "Wipe its lens, and check its lamp")]
+    if not (camera.nests or camera.zones):
+        return [Finding("warn", subject, f"{seen}, and has no nests", "Draw them in Set-up")]
+    return [Finding("ok", subject, seen), *rate_nests(barn, camera, view)]
+
+
+def _last_picture(folder: Path, subject: str) -> View | Finding:
+    if not (paths := pictures_in(folder)):
         return Finding("ok", subject, "its folder of pictures is there")
     try:
+        return StillView(0, read_picture(max(paths, key=lambda path: (path.stat().st_mtime, path))))
+    except (InputError, OSError) as fault:
+        return Finding("warn", subject, f"its newest picture cannot be read: {fault}", "See that it is JPEG or PNG")
+
+
+def _snapshot(source: str, subject: str) -> View | Finding:
+    try:
+        return StillView(0, snapshots.fetch_one(source))
+    except ServerError as fault:
+        return Finding("FAIL", subject, str(fault), "Check its power, cable and password, and its address in a browser")
+
+
+def _first_frame(source: str, subject: str) -> View | Finding:
+    try:
         with av.open(source, options={"rtsp_transport": "tcp"}, timeout=TIMEOUTS_S) as container:
-            frame = next(container.decode(video=0))
+            return view_of(0, next(container.decode(video=0)))
     except av.HTTPUnauthorizedError:
         return Finding("FAIL", subject, "refuses its login", "Check the password; write / and # in it as %2F and %23")
     except av.FFmpegError as error:  # its own text holds the password
         return Finding("FAIL", subject, f"cannot be read: {error.strerror}", _CURES["camera"])
     except (StopIteration, IndexError):
         return Finding("FAIL", subject, "sends no video", "Use the address of its main stream, in H.264 or H.265")
-    seen = f"shows {frame.width} x {frame.height}"
-    if is_blank(cast(Image, frame.to_ndarray(format="gray"))):
-        return Finding("FAIL", subject, f"{seen}, but blank", "Wipe its lens, and check its lamp")
-    for nest in camera.nests:
-        xs, ys = zip(*nest.polygon, strict=True)
-        if (side := max((max(xs) - min(xs)) * frame.width, (max(ys) - min(ys)) * frame.height)) < SMALLEST_NEST_PX:
-            cure = "Move the camera closer, or use its main stream"
-            return Finding("warn", subject, f"{seen}, in which nest {nest.id} is {side:.0f} pixels across", cure)
-    if not (camera.nests or camera.zones):
-        return Finding("warn", subject, f"{seen}, and has no nests", "Draw them in Set-up")
-    return Finding("ok", subject, seen)
 
 
 def try_line(site: Site, barn: Barn, line: Line) -> Iterator[Finding]:

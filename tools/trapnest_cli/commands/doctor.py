@@ -1,4 +1,4 @@
-"""`trapnest doctor`: checks each camera, reader, server and clock, and says what to do."""
+"""`trapnest doctor`: checks each camera, nest, reader, server and clock, and says what to do."""
 
 import secrets
 from argparse import ArgumentParser, Namespace
@@ -17,7 +17,7 @@ from trapnest.errors import InputError, ServerError, TrapnestError, redact
 from trapnest.messages import SiteConfig
 from trapnest.site import Site, load_site
 from trapnest.site.parts import site_from
-from trapnest_cli.checkup import Finding, devices, servers
+from trapnest_cli.checkup import Finding, devices, pictures, servers
 from trapnest_host.attendance import Attendance
 from trapnest_host.running import Settings, add_data_argument, find_settings
 from trapnest_host.services import places_of
@@ -84,16 +84,19 @@ def _site_from_the_office(settings: Settings) -> Site | None:
 
 def _devices(site: Site, folder: Path, settings: Settings) -> Iterator[Finding]:
     readers = {("reader", barn.id, nest) for barn in site.barns for nest in barn.readers}
-    pulses = {}
+    pulses, faults = {}, {}
     with suppress(ServerError, psycopg.Error):  # said already
         if "POSTGRES_URL" in settings:
             pulses = devices.recorded_pulses(settings["POSTGRES_URL"])
+            faults = pictures.recorded_faults(settings["POSTGRES_URL"])
         elif settings:
             pulses = devices.heard_pulses(settings["MQTT_URL"], readers)
     cameras = [(barn.id, camera) for barn in site.barns for camera in barn.cameras]
     near = [(barn, camera) for barn, camera in cameras if camera.source and "barn" in places_of(settings)]
     with ThreadPoolExecutor(AT_ONCE) as threads:
-        yield from threads.map(lambda pair: devices.try_camera(pair[0], pair[1], folder), near)
+        for findings in threads.map(lambda pair: devices.try_camera(pair[0], pair[1], folder), near):
+            yield from (finding for finding in findings if finding.subject not in faults)
+    yield from faults.values()
     for barn_id, camera in cameras:
         if (barn_id, camera) not in near:
             place = "camera", barn_id, camera.id

@@ -67,7 +67,8 @@ function nestCard(nest, stale) {
   const state = { true: "sitting", false: "vacant", null: "unseen" }[occupied];
   return h("a.card.nest", { class: state, href: href(["collection", "round", nest.barn, nest.nest]) },
     h(".view", nest.picture && h("img", { src: apiUrl(`pictures/${nest.picture}.jpg`), alt: "", loading: "lazy" }),
-      h(".faults", ["camera", "reader"].map((device) => nest[`${device}_health`] === "down" && badge(t(`barn.down.${device}`), "bad")))),
+      h(".faults", ["camera", "reader"].map((device) => nest[`${device}_health`] === "down" && badge(t(`barn.down.${device}`), "bad")),
+        !blind && nest.picture_fault && badge(t(`barn.fault.${nest.picture_fault}`), "bad"))),
     h(".row.spread", h("h2", nest.nest), eggCount(eggs)),
     h("p", occupied ? birdName(nest) : h("span.muted", t(`barn.${state}`))),
     h("small", occupied && nest.since && t("barn.since", { time: clock(nest.since), length: duration(Math.max(60, secondsBetween(nest.since))) })),

@@ -1,5 +1,5 @@
 // One camera: its picture, its nests, and what the detector finds in them.
-import { api, apiUrl, button, card, field, fill, form, formDialog, go, h, heading, href, icon, notice, recent, t, toast } from "../shell/kit.js";
+import { api, apiUrl, badge, button, card, field, fill, form, formDialog, go, h, heading, href, icon, notice, recent, t, toast } from "../shell/kit.js";
 import { pairReader } from "./readers.js";
 import { changed, entry, fileNotice, freeName, inBarn, nameField, removeButton } from "./site.js";
 import { Stage, between, caption, contains, cornersOf, shape } from "./stage.js";
@@ -24,7 +24,8 @@ export async function cameraPage(page, standing, barn, camera) {
   page.every(WATCH_MS, watch);
   const edit = () => formDialog(camera.id, cameraFields(camera), (settings) => api.patch(path, settings).then(() => changed(page)));
   const nestEntry = (nest) =>
-    entry([nest.id, " ", board.findings.get(nest.id)], nest.reader ? t("setup.reader_at", nest.reader) : t("setup.no_reader"),
+    entry([nest.id, " ", board.findings.get(nest.id)],
+      [board.ratings.get(nest.id), nest.reader ? t("setup.reader_at", nest.reader) : t("setup.no_reader")],
       button([icon("reader"), t("setup.pair")], () => pairReader(page, standing, barn, nest), "small"),
       button(t("setup.redraw"), () => board.edit(nest), "small"),
       removeButton(t("setup.remove_nest", { name: nest.id }), inBarn(barn, "nests", nest.id), () => changed(page)),
@@ -40,6 +41,13 @@ export async function cameraPage(page, standing, barn, camera) {
   ];
 }
 
+/** How good a nest's picture is, and what to change. */
+function ratingText({ fault, advice }) {
+  const sentences = (fault ? [fault] : advice).map(({ code, value }) => h("span", t(`picture.${code}`, { value })));
+  if (fault) return [badge(t("setup.picture_bad"), "bad"), sentences];
+  return advice.length ? [badge(t("setup.picture_fair"), "warn"), sentences] : badge(t("setup.picture_good"), "good");
+}
+
 class Board {
   stage = new Stage();
   status = h("div", { role: "status" });
@@ -52,17 +60,18 @@ class Board {
   constructor(page, barn, camera) {
     Object.assign(this, { page, barn, camera });
     this.findings = new Map(camera.nests.map(({ id }) => [id, h("span.badge", { hidden: true })]));
+    this.ratings = new Map(camera.nests.map(({ id }) => [id, h("span.rating")]));
     this.stage.picture.onload = ({ target }) => this.stage.element.style.setProperty("--shape", target.naturalWidth / target.naturalHeight);
     this.#rest();
   }
 
-  see({ answered, time, boxes, fault }, picturePath) {
+  see({ answered, time, boxes, fault, ratings }, picturePath) {
     if (time && time !== this.#pictureTime) this.stage.picture.src = apiUrl(picturePath, { at: (this.#pictureTime = time) });
     this.#boxes = boxes.filter(({ score }) => score >= SIGHTING);
     const waiting = !answered ? "setup.asking" : this.camera.source ? "setup.connecting" : "setup.no_picture";
     const key = h(".row.muted", h("small", t("setup.seen_at", { time: recent(time) })), ["bird", "egg"].map((kind) => [h("i.swatch", { class: kind }), h("small", t(`teach.${kind}`))]));
     fill(this.status, fault ? notice(t("setup.camera_fault", { fault }), "bad") : time ? key : notice(t(waiting)));
-    for (const nest of this.camera.nests) this.#tell(nest);
+    for (const nest of this.camera.nests) this.#tell(nest, ratings[nest.id]);
     if (!this.#draft) this.#draw();
   }
 
@@ -79,10 +88,11 @@ class Board {
     this.stage.element.scrollIntoView({ block: "nearest" });
   }
 
-  #tell({ id, polygon }) {
+  #tell({ id, polygon }, rating) {
     const found = this.#boxes.filter(({ box }) => contains(polygon, halfway(box, box.slice(2))));
     const text = found.some(({ label }) => label === "bird") ? t("teach.bird") : t("n_eggs", { n: found.length });
-    fill(this.findings.get(id), text).hidden = !found.length;
+    fill(this.findings.get(id), text).hidden = !found.length || Boolean(rating?.fault);
+    fill(this.ratings.get(id), rating && ratingText(rating));
   }
 
   #rest() {
