@@ -70,11 +70,24 @@ def vary_camera(image: Image, random: Random) -> Image:
     if random.random() < 0.15:
         return image
     seen = cv2.transform(image, _colour_matrix(random))
-    if random.random() < 0.45:
+    if random.random() < 0.22:
+        return _enlarged_from_few_pixels(seen, random)
+    if random.random() < 0.4:
         seen = cv2.GaussianBlur(seen, (5, 5), log_uniform(random, 0.4, 1.4))
     elif random.random() < 0.15:
         seen = cv2.blur(seen, (int(random.choice((3, 5))), 1))
-    seen = cv2.LUT(seen, _tone_curve(random))
+    return _recorded(seen, random)
+
+
+def _enlarged_from_few_pixels(image: Floats, random: Random) -> Image:
+    """A nest that is small in its camera's picture has its noise and JPEG blocks enlarged with it."""
+    shrink = random.uniform(0.4, 0.8)
+    small = cv2.resize(image, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
+    return np.asarray(cv2.resize(_recorded(small, random), image.shape[1::-1]), np.uint8)
+
+
+def _recorded(image: Floats, random: Random) -> Image:
+    seen = cv2.LUT(image, _tone_curve(random))
     if random.random() < 0.5:
         height, width = seen.shape[:2]
         top, left = random.integers(0, 64, 2)
@@ -82,7 +95,7 @@ def vary_camera(image: Image, random: Random) -> Image:
         if grain.shape == seen.shape:
             strength = log_uniform(random, 0.02, 0.2) * float(cv2.meanStdDev(seen)[1].mean()) / _GRAIN_SPREAD
             seen = cv2.addWeighted(seen, 1, grain, strength, -128 * strength)
-    if random.random() < 0.2:
+    if random.random() < 0.4:
         _, packed = cv2.imencode(".jpg", seen, [cv2.IMWRITE_JPEG_QUALITY, int(random.integers(35, 90))])
         seen = np.asarray(cv2.imdecode(packed, cv2.IMREAD_COLOR))
     return np.asarray(seen, np.uint8)
@@ -100,6 +113,8 @@ def _colour_matrix(random: Random) -> Floats:
     saturation = random.uniform(0, 0.15) * (random.random() < 0.4) if infrared else log_uniform(random, 0.35, 1.4)
     hue = cv2.Rodrigues(np.full(3, random.normal(0, 0.25) / math.sqrt(3)))[0]
     cast = np.exp(random.normal(0, 0.12, 3) * (random.random() < 0.7))
+    if random.random() < 0.12:  # by day, a camera with no infrared filter turns everything magenta
+        cast *= (1, random.uniform(0.6, 0.85), 1.05)
     return np.asarray(np.diag(cast / cast.max()) @ (grey + saturation * hue @ (np.eye(3) - grey)))
 
 

@@ -61,7 +61,7 @@ class Example:
         radii = np.sqrt(((boxes[:, 2:4] - boxes[:, :2]) / 2) ** 2 @ (linear**2).T)
         boxes[:, :4] = np.hstack([middles - radii, middles + radii]).clip(0, [*size, *size])
         sides = boxes[:, 2:4] - boxes[:, :2]
-        shown = sides.prod(1) / np.minimum(4 * radii.prod(1), 2 * size[0] * size[1]).clip(1)
+        shown = sides.prod(1) / np.minimum(4 * radii.prod(1), size[0] * size[1]).clip(1)
         sure = (shown >= SURE_SHARE) & (sides.min(1) >= MIN_SIDE_PX) & (np.arange(len(boxes)) < len(self.kinds))
         return Example(
             image, boxes[sure, :4], boxes[sure, 4].astype(np.int64), boxes[~sure & (shown > BACKGROUND_SHARE)]

@@ -18,16 +18,38 @@ class Rates(NamedTuple):
 
 
 @dataclass(frozen=True)
+class StrongRecipe:
+    """What differs when a recipe trains the strong network."""
+
+    time_share: float = 0  # of a run's minutes
+    stem_share: float = 0  # of the learning rate; zero freezes the stem
+    quick_weight: float = 0  # how much the quick network's boxes count beside the strong one's
+
+
+@dataclass(frozen=True)
 class Recipe:
     rates: Callable[[float], Rates]  # from the share of the run that is done
     weight_decay: float
     framing: Framing
     vary: Callable[[Image, Random], Image]
     scene_share: float = 0
+    scene_uses: float = 12  # windows from each scene, which takes as long to draw as three take to learn
     onward_pace: float = 1  # the rates are multiplied by this when the start is a trained model, which has more to lose
     mosaic: bool = True  # whether windows on small things may be laid side by side
     most_epochs: int | None = None  # after so many, it learns the pictures by heart and gets worse on others
     patience: int | None = None  # checks of the held-out loss, in a row and with no gain, that end the run
+    strong: StrongRecipe = StrongRecipe()
+
+    def for_the_strong_network(self) -> "Recipe":
+        """Encoding costs far more than drawing, so nearly every window gets a scene of its own, and fills it."""
+        return replace(
+            self,
+            rates=partial(_warm_cosine, 2e-3, self.strong.stem_share),
+            weight_decay=0.05,
+            framing=replace(self.framing, turn_degrees=min(self.framing.turn_degrees, 15), zoom=1.2),
+            scene_uses=1.3,
+            patience=None,
+        )
 
 
 WARM_UP = 0.03
@@ -76,6 +98,7 @@ RECIPES = {
         framing=Framing(turn_degrees=20, any_way_up=0.12, zoom=1.35, stretch=1.25),
         vary=vary_camera,
         scene_share=0.3,
+        strong=StrongRecipe(time_share=0.72),
         onward_pace=0.5,
     ),
     "small": Recipe(
@@ -83,6 +106,7 @@ RECIPES = {
         weight_decay=0.03,
         framing=Framing(turn_degrees=15, any_way_up=0.15, zoom=1.35, stretch=1.2),
         vary=vary_daylight,
+        strong=StrongRecipe(time_share=0.5, stem_share=0.5, quick_weight=1),
     ),
     "close-up": Recipe(
         partial(_warm_cosine, 2e-3, 0.15),
@@ -90,6 +114,7 @@ RECIPES = {
         framing=Framing(turn_degrees=15, any_way_up=0, zoom=1.35, stretch=1.2),
         vary=vary_daylight,
         most_epochs=60,
+        strong=StrongRecipe(time_share=0.7, quick_weight=0.3),
     ),
     "paper": _GOOSE_PAPER,
     "goose": replace(_GOOSE_PAPER, rates=partial(_warm_cosine, 1e-3, 0.5)),

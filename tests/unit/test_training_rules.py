@@ -16,7 +16,8 @@ from trapnest_trainer.examples import Example
 from trapnest_trainer.governor import Governor
 from trapnest_trainer.photos import gather, hold_out, twin_groups
 from trapnest_trainer.recipes import RECIPES
-from trapnest_trainer.scenes.paint import Canvas, Sprite
+from trapnest_trainer.scenes.canvas import Canvas
+from trapnest_trainer.scenes.paint import Light, Sprite
 from trapnest_trainer.scenes.studio import Roles, Studio
 
 FORM = NativeFormat(arch="nest", classes=["bird", "egg"], crop_px=192, whole_px=352, thresholds=[0.3, 0.6])
@@ -120,7 +121,8 @@ def test_an_egg_under_a_sitting_bird_has_no_box_and_a_half_hidden_one_has_half()
     def block(side):
         return Sprite(np.zeros((side, side, 3), np.float32), np.ones((side, side), np.float32))
 
-    canvas = Canvas(Example(np.zeros((100, 100, 3), np.uint8), np.zeros((0, 4)), np.zeros(0, np.int64)))
+    blank = Example(np.zeros((100, 100, 3), np.uint8), np.zeros((0, 4)), np.zeros(0, np.int64))
+    canvas = Canvas(blank, Light.any(np.random.default_rng(0)))
     canvas.paste(block(10), np.array([50, 50]), 1)
     canvas.paste(block(10), np.array([70, 50]), 1)
     canvas.paste(block(40), np.array([50, 50]), 0)

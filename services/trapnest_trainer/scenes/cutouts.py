@@ -8,8 +8,9 @@ from trapnest_trainer.scenes.paint import Sprite, trimmed
 
 MARGIN = 1.25
 MIN_BOX_PX = 18
+MIN_BIRD_PX = 110  # a smaller bird, enlarged, is a smooth blot that could as well be an egg
 SEGMENTED_PX = 72  # GrabCut's time grows with the area
-BIRD_PX, EGG_PX = 176, 64
+BIRD_PX, EGG_PX = 224, 64
 MIN_OVALNESS = 0.9  # the IoU of an egg's outline with the ellipse fitted to it
 BIRD_FILL = (0.35, 0.8)  # of her box; outside this range GrabCut has lost her or kept the floor
 MIN_BIRD_SPAN = 0.8  # of each side of her box
@@ -38,6 +39,8 @@ def cut_egg(example: Example, box: Floats) -> Sprite | None:
 
 
 def cut_bird(example: Example, box: Floats) -> Sprite | None:
+    if (box[2:] - box[:2]).max() < MIN_BIRD_PX:
+        return None
     colour, mask, sides = _segment(example, box, BIRD_PX)
     filled = BIRD_FILL[0] < mask.sum() / sides.prod() < BIRD_FILL[1]
     if not filled or (cv2.boundingRect(mask)[2:] < MIN_BIRD_SPAN * sides).any():

@@ -1,4 +1,4 @@
-"""A row of empty nests: boxes, litter and light."""
+"""A row of empty nests: boxes and litter."""
 
 from typing import NamedTuple
 
@@ -8,11 +8,13 @@ import numpy as np
 from trapnest.pixels import Image
 from trapnest_trainer.examples import Example, Floats, Random, log_uniform
 from trapnest_trainer.scenes import bedding
-from trapnest_trainer.scenes.paint import Canvas, Sprite, clouds, lit
+from trapnest_trainer.scenes.canvas import Canvas
+from trapnest_trainer.scenes.paint import Sprite, clouds, lit
 
-WIDTH_PX, HEIGHT_PX = SIZE = (352, 256)
+WIDTH_PX, HEIGHT_PX = SIZE = (320, 288)
 SHAPE = (HEIGHT_PX, WIDTH_PX)
-MIN_EGG_PX = 16  # a smaller one, blurred and half buried, teaches that any crumb is an egg
+EGG_PX = (11, 42, 120)  # the least, the commonest and the greatest length: a thirtieth to a third of a crop
+FROM_ABOVE = 1.0  # radians; from higher up, birds lie any way round and a box shows no back wall
 
 
 class Nest(NamedTuple):
@@ -21,19 +23,28 @@ class Nest(NamedTuple):
     top_px: float
     bottom_px: float
     egg_px: float
-    from_above: bool
+    elevation: float
+    """The camera's angle above the ground."""
+
+    @property
+    def from_above(self) -> bool:
+        return self.elevation > FROM_ABOVE
 
 
 def row_of_nests(random: Random) -> list[Nest]:
-    size_px = log_uniform(random, 135, 280)
-    egg_px = max(size_px * log_uniform(random, 0.09, 0.2), MIN_EGG_PX)
-    from_above = random.random() < 0.45
+    egg_px = float(np.exp(random.triangular(*np.log(EGG_PX))))
+    size_px = float(np.clip(egg_px * log_uniform(random, 4.5, 11), 125, 310))
+    elevation = min(random.uniform(0.38, 1.7), np.pi / 2)
     count = max(round(WIDTH_PX / size_px - 0.2), 1)
     middles = (np.arange(count) - (count - 1) / 2 + random.normal(0, 0.06)) * size_px + WIDTH_PX / 2
-    level = HEIGHT_PX * (random.uniform(0.4, 0.6) if from_above else random.uniform(0.55, 0.8))
-    above, below = (0.55, 0.55) if from_above else (random.uniform(0.5, 0.9), random.uniform(0.22, 0.35))
+    if elevation > FROM_ABOVE:
+        level = HEIGHT_PX * random.uniform(0.4, 0.6)
+        above = below = 0.55
+    else:
+        level = HEIGHT_PX * random.uniform(0.52, 0.75)
+        above, below = random.uniform(0.5, 0.9), random.uniform(0.25, 0.38)
     top, bottom = level - above * size_px, level + below * size_px
-    return [Nest(np.array([x, level]), size_px, top, bottom, egg_px, from_above) for x in middles]
+    return [Nest(np.array([x, level]), size_px, top, bottom, egg_px, elevation) for x in middles]
 
 
 def bare_boxes(nests: list[Nest], random: Random) -> Example:
@@ -59,9 +70,9 @@ def bare_boxes(nests: list[Nest], random: Random) -> Example:
 
 def line(canvas: Canvas, nests: list[Nest], texture: Image, random: Random) -> None:
     """Litter all over, or a ragged heap in each nest."""
-    scale = float(np.clip(nests[0].egg_px / 38 * log_uniform(random, 0.6, 1.7), 0.38, 1.5))
+    scale = float(np.clip(nests[0].egg_px / 38 * log_uniform(random, 0.6, 1.7), 0.38, 1.7))
     colour, height = bedding.spread_litter(texture, SHAPE, scale, random)
-    heaps = np.full(SHAPE, random.random() < 0.3, np.float32)
+    heaps = np.full(SHAPE, random.random() < 0.5, np.float32)
     for nest in nests:
         sides = nest.size_px * random.uniform((0.8, 0.45), (1.15, 0.7)) * (1, 1.7 if nest.from_above else 1)
         cv2.ellipse(heaps, (tuple(nest.hollow), tuple(sides), 0), 1, -1)
@@ -77,7 +88,11 @@ def line(canvas: Canvas, nests: list[Nest], texture: Image, random: Random) -> N
         trodden = (clouds(random, SHAPE, nests[0].egg_px * log_uniform(random, 0.6, 3)) - 0.3).clip(0, 0.8)
         flat = cv2.blur(colour, (5, 5)) * (random.uniform(0.6, 1.1) * random.normal(1, 0.08, 3)).astype(np.float32)
         colour = cv2.blendLinear(flat, colour, trodden, 1 - trodden)
-    canvas.paste(Sprite(colour, ((slopes * 1.2 + height - 1.05) * 8).clip(0, 1)), np.array(SIZE) / 2)
+    cover = ((slopes * 1.2 + height - 1.05) * 8).clip(0, 1)
+    canvas.paste(Sprite(colour, cover), np.array(SIZE) / 2)
+    egg_px = nests[0].egg_px
+    drifts = random.choice((0.03, 0.1, 0.22)) * clouds(random, SHAPE, egg_px)
+    canvas.ground_px += egg_px * cover * (random.uniform(0.1, 0.45) * height**2 + drifts)
     for nest in nests:
         if random.random() < 0.4:
             size = tuple((random.uniform(0.25, 0.6, 2) * nest.size_px).astype(int))
@@ -96,14 +111,3 @@ def partition(canvas: Canvas, nests: list[Nest], random: Random) -> None:
         posed = rail.posed(WIDTH_PX, angle + random.normal(0, 0.02))
         canvas.shadow(posed.alpha, centre + random.normal(0, 4, 2), 6, random.uniform(0, 0.6))
         canvas.paste(posed, np.array(centre))
-
-
-def daylight(random: Random) -> Floats:
-    """Uneven light, sometimes with a hard shadow or a patch of sun."""
-    light = np.exp(random.uniform(0.03, 0.3) * clouds(random, SHAPE, log_uniform(random, 70, 300)))
-    if random.random() < 0.3:
-        patch = np.ones(SHAPE, np.float32)
-        corners = random.random(2) * SIZE + random.normal(0, log_uniform(random, 10, 110), (5, 2))
-        cv2.fillConvexPoly(patch, cv2.convexHull(corners.astype(np.int32)), log_uniform(random, 0.4, 2.6))
-        light *= cv2.blur(patch, (int(random.integers(2, 12)),) * 2)
-    return np.asarray(light)

@@ -1,4 +1,4 @@
-"""A canvas that remembers what covers what, so that each box is drawn around what can still be seen."""
+"""The materials of a generated scene: sprites, lights, colours and noise."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -6,10 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from trapnest_trainer.examples import SURE_SHARE, Example, Floats, Random, log_uniform, turning
-
-MIN_SEEN = 0.05  # of a thing that others cover; less is background
-SURE_OVAL, SURE_PX = 0.15, 24  # people count an egg in a heap from this much of it
+from trapnest_trainer.examples import Floats, Random, log_uniform, turning
 
 
 @dataclass(frozen=True)
@@ -22,8 +19,9 @@ class Light:
 
     @staticmethod
     def any(random: Random) -> "Light":
-        direction = np.array([random.normal(0, 0.45), random.normal(-0.3, 0.45), 1])
-        return Light(direction / np.linalg.norm(direction), random.uniform(0.2, 0.8), log_uniform(random, 0.01, 0.25))
+        spread = random.choice((0.1, 0.5, 0.9))  # the least is an infrared lamp beside the lens
+        direction = np.array([random.normal(0, spread), random.normal(-0.6 * spread, spread), 1])
+        return Light(direction / np.linalg.norm(direction), random.uniform(0.1, 0.85), log_uniform(random, 0.01, 0.45))
 
 
 class Sprite(NamedTuple):
@@ -64,6 +62,24 @@ def clouds(random: Random, shape: tuple[int, ...], across_px: float, down_px: fl
     return cv2.resize(random.standard_normal(cells, np.float32), (shape[1], shape[0]), interpolation=cv2.INTER_CUBIC)
 
 
+def fractal(random: Random, shape: tuple[int, ...], largest_px: float, roughness: float = 0.6) -> Floats:
+    """Noise with features of every size up to this one, and a spread of about one."""
+    total = np.zeros(shape[:2], np.float32)
+    weight = 1.0
+    size_px = max(largest_px, 1.5)
+    while size_px >= 1.5:
+        total += weight * clouds(random, shape, size_px)
+        weight *= roughness
+        size_px /= 2.3
+    return np.asarray(total * (1 - roughness**2) ** 0.5)
+
+
+def blurred(image: Floats, sigma_px: float) -> Floats:
+    """Two box filters come close to a Gaussian blur, in a time that does not grow with its width."""
+    side = int(sigma_px * 2.45) | 1
+    return np.asarray(cv2.blur(cv2.blur(image, (side, side)), (side, side)))
+
+
 def lit(colour: Floats, light: Floats) -> Floats:
     """A colour, or a picture, under a light that varies by place."""
     light = light.astype(np.float32, copy=False)
@@ -75,82 +91,3 @@ def lit(colour: Floats, light: Floats) -> Floats:
 def any_colour(random: Random, palette: tuple[tuple[int, int, int], ...], spread: float = 0.06) -> Floats:
     """One of the palette's, a little altered."""
     return np.asarray(random.choice(palette) * np.exp(random.normal(0, spread, 3)))
-
-
-@dataclass
-class _Thing:
-    kind: int
-    area_px: float
-    oval: bool = False
-    given_box: Floats | None = None
-
-
-class Canvas:
-    def __init__(self, backdrop: Example) -> None:
-        self.colour: Floats = backdrop.image.astype(np.float32)
-        self.shape = self.colour.shape[:2]
-        self._owners = np.zeros(self.shape, np.uint8)  # 0 is nothing, and n is the nth thing
-        self._things: list[_Thing] = []
-        self._doubtful = backdrop.doubtful.tolist()
-        for index in np.argsort(-backdrop.box_sizes)[:200]:
-            box = backdrop.corners[index]
-            left, top, right, bottom = box.astype(int)
-            self._things.append(_Thing(backdrop.kinds[index], (right - left) * (bottom - top), given_box=box))
-            self._owners[top:bottom, left:right] = len(self._things)
-
-    def overlap(self, shape: tuple[int, ...], centre: Floats) -> tuple[tuple[slice, slice], tuple[slice, slice]] | None:
-        """Where a patch with this centre meets the canvas: in the canvas, and in the patch."""
-        top, left = round(centre[1] - shape[0] / 2), round(centre[0] - shape[1] / 2)
-        y0, y1, x0, x1 = (
-            max(top, 0),
-            min(top + shape[0], self.shape[0]),
-            max(left, 0),
-            min(left + shape[1], self.shape[1]),
-        )
-        if y1 <= y0 or x1 <= x0:
-            return None
-        return np.s_[y0:y1, x0:x1], np.s_[y0 - top : y1 - top, x0 - left : x1 - left]
-
-    def colour_near(self, place: Floats) -> Floats:
-        return np.asarray(cv2.getRectSubPix(self.colour, (32, 32), tuple(place)).mean((0, 1)))
-
-    def paste(self, sprite: Sprite, centre: Floats, kind: int | None = None, oval: bool = False) -> None:
-        if (overlap := self.overlap(sprite.alpha.shape, centre)) is None:
-            return
-        there, part = overlap
-        alpha = sprite.alpha[part]
-        self.colour[there] = cv2.blendLinear(sprite.colour[part], self.colour[there], alpha, 1 - alpha)
-        if kind is not None:
-            self._things.append(_Thing(kind, float(sprite.alpha.sum()), oval))
-        self._owners[there][alpha > 0.5] = 0 if kind is None else len(self._things)
-
-    def shadow(self, alpha: Floats, centre: Floats, softness_px: float, depth: float) -> None:
-        reach = int(softness_px) + 1
-        padded = cv2.copyMakeBorder(alpha, *(2 * reach,) * 4, cv2.BORDER_CONSTANT)
-        soft = cv2.blur(cv2.blur(padded, (reach | 1,) * 2), (reach | 1,) * 2)
-        if overlap := self.overlap(soft.shape, centre):
-            there, part = overlap
-            self.colour[there] = lit(self.colour[there], 1 - depth * soft[part])
-
-    def finish(self) -> Example:
-        sure: list[tuple[float, ...]] = []
-        doubtful = list(self._doubtful)
-        for number, thing in enumerate(self._things, 1):
-            seen = (self._owners == number).view(np.uint8)
-            if (seen_px := cv2.countNonZero(seen)) > MIN_SEEN * thing.area_px:
-                box = (*(_box_around(seen, thing.oval) if thing.given_box is None else thing.given_box), thing.kind)
-                plain = seen_px >= max((SURE_OVAL if thing.oval else SURE_SHARE) * thing.area_px, SURE_PX)
-                (sure if plain else doubtful).append(box)
-        boxes, image = np.array(sure, float).reshape(-1, 5), self.colour.clip(0, 255).astype(np.uint8)
-        return Example(image, boxes[:, :4], boxes[:, 4].astype(np.int64), np.array(doubtful, float).reshape(-1, 5))
-
-
-def _box_around(mask: Floats, oval: bool) -> tuple[float, ...]:
-    """An oval's box comes from its moments. That is exact when it is whole, and keeps the box of a crescent that
-    shows behind another egg on the crescent, not on the egg in front."""
-    left, top, width, height = cv2.boundingRect(mask)
-    if not oval:
-        return left, top, left + width, top + height
-    places = np.argwhere(mask[top : top + height, left : left + width])[:, ::-1] + (left + 0.5, top + 0.5)
-    middle, reach = places.mean(0), 2 * np.sqrt(places.var(0) + 1 / 12)
-    return *(middle - reach), *(middle + reach)

@@ -2,7 +2,7 @@
 
 Photographers come close to one bird, and press the button only when she is there. Left at that, a network finds a bird
 in every bush, takes a flock for one, and calls whatever is small by the commonest name. So it is also shown the
-portraits' empty margins, the portraits from afar, and birds from several side by side.
+portraits' empty margins, the portraits from afar, birds from several side by side, and whole flocks of cut-outs.
 """
 
 from dataclasses import replace
@@ -12,13 +12,19 @@ import numpy as np
 
 from trapnest.pixels import Image
 from trapnest_trainer.augment import frame
-from trapnest_trainer.examples import Example, log_uniform, turning
+from trapnest_trainer.examples import Example, Random, log_uniform, turning
 from trapnest_trainer.photos import Photo
+from trapnest_trainer.scenes import cutouts
+from trapnest_trainer.scenes.flocks import draw_flock
+from trapnest_trainer.scenes.paint import Sprite
+from trapnest_trainer.scenes.stock import Stock
+from trapnest_trainer.syllabus import Syllabus
 from trapnest_trainer.windows.base import WHOLE_SHAPES, Size, Windows, in_strides
 
-EMPTY, FROM_AFAR = 0.2, 0.25  # of windows
-FARTHEST = 5
-IN_COMPANY, MOST_COMPANIONS = 0.5, 3
+FLOCKS = 0.25  # of windows
+EMPTY, FROM_AFAR = 0.12, 0.4  # of the rest
+FARTHEST = 7
+IN_COMPANY, MOST_COMPANIONS = 0.35, 3
 MOST_HIDDEN = 0.18  # of a box, by each companion
 SMALLEST_COMPANION_PX = 16
 NARROWEST_MARGIN_PX = 32
@@ -27,11 +33,17 @@ TRIES = 10
 
 
 class CloseUpWindows(Windows):
+    def __init__(self, syllabus: Syllabus, random: Random) -> None:
+        super().__init__(syllabus, random)
+        self._cutouts = Stock(self._cut_a_bird, 4, 300, random)
+
     def sizes(self) -> list[Size]:
         return [in_strides(self._syllabus.form.whole_px, shape) for shape in WHOLE_SHAPES]
 
     def draw(self, size: Size, photo: Photo | None = None) -> tuple[Example, Example | None]:
         random = self._random
+        if photo is None and random.random() < FLOCKS and (ground := self._backdrop(size)) is not None:
+            return draw_flock(ground, self._cutouts.take, random), None
         example = (photo or self._syllabus.album.pick(random)).load()
         scale, chance = self._whole_scale(example), random.random()
         if chance < EMPTY and (margin := self._margin()):
@@ -45,6 +57,15 @@ class CloseUpWindows(Windows):
             for _ in range(random.integers(1, MOST_COMPANIONS + 1)):
                 window = self._with_a_companion(window)
         return window, None
+
+    def _cut_a_bird(self) -> tuple[Sprite, int] | None:
+        example = self._syllabus.album.pick(self._random).load()
+        if not len(example.kinds):
+            return None
+        kind = int(self._random.choice(example.kinds))
+        box = cutouts.lone_box(example, kind, self._random)
+        bird = None if box is None else cutouts.cut_bird(example, box)
+        return (bird, kind) if bird else None
 
     def _with_a_companion(self, window: Example) -> Example:
         """Another picture's bird is set down near one of this window's, hiding little of any."""

@@ -19,14 +19,14 @@ BORROWED_PLACES = 0.3  # of those on a box in a real picture
 SCENE_SCALE = 0.95
 MAX_BOX_WINDOWS = 1.05
 AS_NEST_CROP = 0.45  # of windows on a box in a real picture; the rest are at the scale of the whole picture
-SCENE_USES = 8  # a scene takes as long to draw as two windows take to learn
 
 
 class NestWindows(Windows):
     def __init__(self, syllabus: Syllabus, random: Random) -> None:
         super().__init__(syllabus, random)
         roles = Roles.among(syllabus.album.classes)
-        self._scenes = roles and Stock(Studio(syllabus.album, roles, random).scene, SCENE_USES, 1200, random)
+        uses = syllabus.recipe.scene_uses
+        self._scenes = roles and Stock(Studio(syllabus.album, roles, random).scene, uses, 1200, random)
 
     def sizes(self) -> list[Size]:
         return [in_strides(self._syllabus.form.crop_px, shape) for shape in SHAPES]
@@ -37,7 +37,8 @@ class NestWindows(Windows):
         scene = self._scenes and random.random() < self._syllabus.scene_share and self._scenes.take()
         if scene:
             focus = self._focus(scene) if random.random() < ON_A_BOX else None
-            return frame(scene, SCENE_SCALE, focus.corners if focus else None, size, framing, random), None
+            scale = max(SCENE_SCALE, *(size / scene.size))
+            return frame(scene, scale, focus.corners if focus else None, size, framing, random), None
         example = (photo or album.pick(random)).load()
         focus = self._focus(self._guide(example)) if random.random() < ON_A_BOX else None
         if focus and random.random() < AS_NEST_CROP:
@@ -56,6 +57,6 @@ class NestWindows(Windows):
         return other if np.allclose(other.size, example.size, rtol=0.05) else example
 
     def _nest_px(self, focus: Focus) -> float:
-        """Labels do not say where the nests are. One is a little larger than a bird, or five to twelve eggs across."""
-        spans = (5, 12) if kind_of(self._syllabus.album.classes[focus.kind]) == "egg" else (1.1, 3)
+        """Labels do not say where the nests are. One is about as large as a bird, or 3 to 14 eggs across."""
+        spans = (3, 14) if kind_of(self._syllabus.album.classes[focus.kind]) == "egg" else (0.9, 3)
         return math.sqrt((focus.corners[2:] - focus.corners[:2]).prod()) * log_uniform(self._random, *spans)
