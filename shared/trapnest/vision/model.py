@@ -1,31 +1,21 @@
-"""A detector: pictures in, boxes out, whoever made the file."""
+"""A model file: pictures in, boxes out, whoever made it."""
 
 import hashlib
-from collections import defaultdict
 from collections.abc import Sequence
+from copy import copy
 from pathlib import Path
-from typing import Any, Protocol, Self
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import Self
 
 from trapnest.errors import InputError
 from trapnest.messages import SIGHTING, Box
 from trapnest.pixels import Image
+from trapnest.vision.detector import Detector, Format, SinglePass
 from trapnest.vision.native import NativeFormat
 from trapnest.vision.runtime import Graph
+from trapnest.vision.strong import StrongDetector
 
 SHIPPED = Path(__file__).parent / "shipped" / "nest.onnx"
 MAX_MODEL_BYTES = 1 << 30  # the largest YOLO is a quarter of this
-
-
-class Format(Protocol):
-    """How a picture goes into a graph, and how boxes come out of it."""
-
-    @property
-    def classes(self) -> list[str]: ...
-    def prepare(self, image: Image, whole: bool) -> tuple[NDArray[np.float32], Any]: ...
-    def decode(self, outputs: Sequence[NDArray[Any]], placement: Any, floor: float) -> list[Box]: ...
 
 
 def answers_file(model: Path) -> Path:
@@ -39,7 +29,10 @@ def model_name(stem: str, content: bytes) -> str:
 
 
 class Model:
-    """Scores are calibrated, so that each class's own threshold is 0.5. Boxes are fractions of the image given."""
+    """Detects with its strong network where it has one, and otherwise with its quick one.
+
+    Scores are calibrated, so that each class's own threshold is 0.5. Boxes are fractions of the image given.
+    """
 
     def __init__(self, path: Path, name: str, graph: Graph, form: Format) -> None:
         self.path = path
@@ -47,10 +40,22 @@ class Model:
         self.classes = form.classes
         self.tile_px = form.tile_px if isinstance(form, NativeFormat) else None
         self.provider = graph.provider
-        self._graph, self._format = graph, form
+        self._quick = SinglePass(graph, form)
+        self._detector: Detector = StrongDetector.inside(graph, form) or self._quick
+
+    @property
+    def is_strong(self) -> bool:
+        return self._detector is not self._quick
+
+    @property
+    def quick(self) -> Self:
+        """The same model with its quick network alone, which takes milliseconds where the strong one takes a second."""
+        model = copy(self)
+        model._detector = self._quick
+        return model
 
     @classmethod
-    def load(cls, path: Path | str | None = None, threads: int = 1) -> Self:
+    def load(cls, path: Path | str | None = None, threads: int = 1, *, quick: bool = False) -> Self:
         """None is the shipped model. One thread costs the least CPU; more make a single picture quicker."""
         path = SHIPPED if path is None else Path(path)
         content = _read(path)
@@ -62,34 +67,16 @@ class Model:
             form = recognise(graph, answers_file(path))
             if answers_file(path).exists():
                 content += answers_file(path).read_bytes()
-        return cls(path, model_name(path.stem, content), graph, form)
+        model = cls(path, model_name(path.stem, content), graph, form)
+        return model.quick if quick else model
 
     def detect_whole(self, images: Sequence[Image], threshold: float | None = None) -> list[list[Box]]:
         """The boxes in each camera picture, best first."""
-        return self._detect(images, threshold, whole=True)
+        return self._detector.detect(images, SIGHTING if threshold is None else threshold, whole=True)
 
     def detect_crops(self, images: Sequence[Image], threshold: float | None = None) -> list[list[Box]]:
         """The boxes in each crop of a single nest, best first."""
-        return self._detect(images, threshold, whole=False)
-
-    def _detect(self, images: Sequence[Image], threshold: float | None, *, whole: bool) -> list[list[Box]]:
-        floor = SIGHTING if threshold is None else threshold
-        found: list[list[Box]] = [[] for _ in images]
-        waiting: dict[tuple[int, ...], list[tuple[int, NDArray[np.float32], Any]]] = defaultdict(list)
-
-        def run(shape: tuple[int, ...]) -> None:
-            indices, tensors, placements = zip(*waiting.pop(shape), strict=True)
-            for index, outputs, placement in zip(indices, self._graph.run(tensors), placements, strict=True):
-                found[index] = self._format.decode(outputs, placement, floor)
-
-        for index, image in enumerate(images):
-            tensor, placement = self._format.prepare(image, whole)
-            waiting[tensor.shape].append((index, tensor, placement))
-            if len(waiting[tensor.shape]) == self._graph.batch_size(tensor[0].size):
-                run(tensor.shape)
-        for shape in list(waiting):
-            run(shape)
-        return found
+        return self._detector.detect(images, SIGHTING if threshold is None else threshold, whole=False)
 
 
 def _read(path: Path) -> bytes:

@@ -4,6 +4,9 @@ Training and detection both go through this module, so they cannot prepare a pic
 
 The graph takes `pictures`, float32 `[batch, 3, height, width]`, all but the 3 dynamic. It gives `candidates`,
 `[batch, places, 4 + classes]`: a box's corners in input pixels, then a raw score from 0 to 1 for each class.
+
+That graph is the quick network. A file may also hold a strong one: a second model of this form, in Base64 under the
+metadata key `trapnest.strong`, whose graph takes the encoder's `features` too.
 """
 
 import math
@@ -20,6 +23,7 @@ from trapnest.messages import Box
 from trapnest.vision.scoring import overlaps
 
 METADATA_KEY = "trapnest"
+STRONG_KEY = "trapnest.strong"
 INPUT_NAME = "pictures"
 OUTPUT_NAME = "candidates"
 
@@ -76,6 +80,8 @@ class NativeFormat(BaseModel):
     steepness: float = Field(1, ge=0.1, le=10, description="Log odds beyond the threshold are multiplied by this")
     overlap: float = Field(0.45, gt=0, le=1, description="Of two boxes of a class with a greater IoU, the weaker goes")
     exclusive: bool = Field(False, description="Whether one thing is of one class only, as a bird is of one species")
+    encoder: Literal["dinov2-small"] | None = Field(None, description="The encoder that a strong network reads")
+    quick_weight: float = Field(0, ge=0, description="How much the quick network's boxes count beside a strong one's")
     training: dict[str, Any] = Field({}, description="How it was made, for people to read")
 
     @model_validator(mode="after")
@@ -96,6 +102,15 @@ class NativeFormat(BaseModel):
                 f"{source}: this release cannot read the model's description ({first_fault(error)}). "
                 "Upgrade Trapnest, or train the model again."
             ) from error
+
+    def uncalibrated(self) -> Self:
+        """The same, but giving the network's raw scores."""
+        return self.model_copy(update={"thresholds": [0.5] * len(self.classes), "steepness": 1})
+
+    def calibrate(self, box: Box) -> Box:
+        pivot = _logit(self.thresholds[self.classes.index(box.label)])
+        score = float(_sigmoid((_logit(box.score) - pivot) * self.steepness))
+        return Box(label=box.label, score=score, box=box.box)
 
     def place(self, width: int, height: int, whole: bool) -> Placement:
         """About its own shape, and never more than the model's area, so that time is bounded."""
@@ -136,6 +151,10 @@ class NativeFormat(BaseModel):
             for i in sorted(kept, key=lambda i: -scores[i])
             if sizes[i].min() > 0 and scores[i] >= floor
         ]
+
+
+def shifted_score(score: float, log_odds: float) -> float:
+    return float(_sigmoid(_logit(score) + log_odds))
 
 
 def _outvoted(corners: NDArray[Any], kinds: NDArray[Any], scores: NDArray[Any]) -> NDArray[np.float64]:

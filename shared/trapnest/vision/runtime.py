@@ -22,8 +22,13 @@ _FATAL_ONLY = 4  # failures reach us as exceptions, and would be printed twice
 
 
 class Graph:
+    """Its first input is a batch of pictures."""
+
+    INPUTS = 1
+
     def __init__(self, content: bytes, source: object, threads: int) -> None:
         self.source = source
+        self.threads = threads
         providers = _providers()
         try:
             self._session = onnxruntime.InferenceSession(content, _options(threads), providers)
@@ -36,7 +41,7 @@ class Graph:
             log.warning("CUDA could not be started, so the model runs on the CPU. Check the driver and cuDNN")
         self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
         inputs = self._session.get_inputs()
-        if len(inputs) != 1 or len(inputs[0].shape) != 4 or not inputs[0].type.startswith("tensor(float"):
+        if len(inputs) != self.INPUTS or len(inputs[0].shape) != 4 or not inputs[0].type.startswith("tensor(float"):
             raise InputError(f"{source} does not take one picture as floats. Export a detector; see docs/models.md")
         self._input = inputs[0]
         self.input_shape = [side if isinstance(side, int) and side > 0 else None for side in self._input.shape]
@@ -49,11 +54,15 @@ class Graph:
         """For each input, its row of every output."""
         padding = [tensors[0]] * ((self.input_shape[0] or 0) - len(tensors))
         batch = np.stack([*tensors, *padding], dtype=np.float16 if "float16" in self._input.type else np.float32)
+        inputs = self._inputs(batch)
         try:
-            outputs = self._session.run(None, {self._input.name: batch})
+            outputs = self._session.run(None, inputs)
             return [[output[row] for output in outputs] for row in range(len(tensors))]
         except Exception as error:
             raise InputError(f"{self.source} failed on a picture ({_cause(error)}). Export it again") from error
+
+    def _inputs(self, batch: NDArray[Any]) -> dict[str, NDArray[Any]]:
+        return {self._input.name: batch}
 
 
 def _options(threads: int) -> Any:
