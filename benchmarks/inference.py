@@ -78,7 +78,7 @@ def main() -> None:
     parser.add_argument("--ultralytics", type=Path, help="the folder that Ultralytics was installed into")
     args = parser.parse_args()
     cv2.setNumThreads(1)
-    ours = Model.load(args.model)
+    ours = Model.load(args.model, quick=True)
     by_batch(ours)
     with TemporaryDirectory() as scratch:
         compare(ours, export_yolo26n(args.yolo26n or Path(scratch, "yolo26n.onnx"), args.ultralytics))

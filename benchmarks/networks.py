@@ -29,8 +29,8 @@ NETWORKS = {
 TIMED_ROUNDS = 15
 
 
-def accuracy(path: Path, data: Path) -> str:
-    model, sought = Model.load(path), SOUGHT[data.name]
+def accuracy(model: Model, data: Path) -> str:
+    sought = SOUGHT[data.name]
     pictures = [picture for picture in read_dataset(data).pictures if picture.split == "val"]
     found = model.detect_whole([read_picture(picture.path) for picture in pictures], SCORING_FLOOR)
     result = score([picture.boxes for picture in pictures], found, [sought]).classes[sought]
@@ -49,9 +49,9 @@ def size(path: Path) -> str:
 
 
 def speeds(models: dict[str, Path], data: Path) -> None:
-    """From a decoded picture to its boxes, on one thread. The first model is the baseline."""
+    """From a decoded picture to its boxes, on one thread, with no strong network. The first model is the baseline."""
     image = read_picture(read_dataset(data).pictures[0].path)
-    loaded = {name: Model.load(path) for name, path in models.items()}
+    loaded = {name: Model.load(path, quick=True) for name, path in models.items()}
     provider = next(iter(loaded.values())).provider
     spent = time_ms(
         {name: partial(each.detect_whole, [image]) for name, each in loaded.items()}, provider, TIMED_ROUNDS
@@ -83,7 +83,10 @@ def main() -> None:
                     budget = ["--minutes", args.minutes, "--threads", args.threads, "--seed", seed]
                     cost = run_trapnest("train", data, *NETWORKS[name], *budget, "--out", out)
                     print(f"  took {cost.wall_s:.0f} s, on {cost.cpu_s / cost.wall_s:.2f} cores")
-                print(f"  {accuracy(out, data)}\n  {size(out)}", flush=True)
+                model = Model.load(out, args.threads)
+                print(f"  {accuracy(model, data)}\n  {size(out)}", flush=True)
+                if model.is_strong:
+                    print(f"  the quick network alone: {accuracy(model.quick, data)}", flush=True)
             speeds(models, data)
 
 

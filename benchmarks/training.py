@@ -1,20 +1,19 @@
-"""How well the shipped model does on a camera that it never saw, and how well minutes of training learn one.
+"""How well minutes of training learn a camera.
 
 python -m benchmarks.training DATA [ROW ...]
 """
 
 import argparse
-import csv
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
-from statistics import fmean
 from tempfile import TemporaryDirectory
 
+from benchmarks.real_nests import two_nests
 from benchmarks.spending import run_trapnest
 from trapnest.geometry import NestMap, Polygon
 from trapnest.labels import kind_of
-from trapnest.messages import SIGHTING, Box
+from trapnest.messages import Box
 from trapnest.site import Camera
 from trapnest.vision.datasets import Label, read_dataset
 from trapnest.vision.model import Model
@@ -25,10 +24,6 @@ from trapnest_camera.lookout import look_at_all
 from trapnest_detector.looking import find
 
 BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
-TWO_NESTS = {
-    "left": [(0.03, 0.04), (0.48, 0.04), (0.48, 0.97), (0.03, 0.97)],
-    "right": [(0.54, 0.04), (0.97, 0.04), (0.97, 0.97), (0.54, 0.97)],
-}
 COOP_NEST = {"box": [(0.38, 0.17), (0.52, 0.17), (0.52, 0.55), (0.38, 0.55)]}
 
 
@@ -37,27 +32,6 @@ def in_nests(model: Model, picture: Path, nests: Mapping[str, Polygon]) -> list[
     camera = Camera.model_validate({"id": "camera", "nests": [{"id": n, "polygon": p} for n, p in nests.items()]})
     looks = look_at_all(TimedPicture(datetime.now(UTC), picture).view(), camera.nests)
     return [box for detections in find(model, [(camera, look) for look in looks]) for box in detections.boxes]
-
-
-def two_nests(model: Model, data: Path, unlabelled_only: bool) -> None:
-    folder = data / "two-nests"
-    learnt = {picture.path.name for picture in read_dataset(folder / "boxes").pictures} if unlabelled_only else set()
-    with (folder / "counts.csv").open(newline="") as table:
-        rows = [row for row in csv.DictReader(table) if row["file"] not in learnt]
-    files = [folder / "frames" / row["file"] for row in rows]
-    views = {
-        "whole frames": model.detect_whole([read_picture(file) for file in files]),
-        "nest crops": [in_nests(model, file, TWO_NESTS) for file in files],
-    }
-    for view, found in views.items():
-        kinds = [[kind_of(box.label) for box in boxes if box.score >= SIGHTING] for boxes in found]
-        eggs = [seen.count("egg") == int(row["eggs"]) for seen, row in zip(kinds, rows, strict=True)]
-        hens = [("bird" in seen) == (row["hen"] == "1") for seen, row in zip(kinds, rows, strict=True)]
-        print(f"  {view}: exact egg count {_share(eggs)}, hen right {_share(hens)}")
-
-
-def _share(right: Sequence[bool]) -> str:
-    return f"{fmean(right):.0%} ({sum(right)} of {len(right)})"
 
 
 def coop(model: Model, data: Path) -> None:
@@ -99,11 +73,12 @@ def main() -> None:
             print(row, flush=True)
             match row:
                 case "shipped":  # the baseline for the other rows
-                    two_nests(Model.load(), args.data, unlabelled_only=False)
                     coop(Model.load(), args.data)
                 case "two-nests":
-                    model = trained(out, args.data / "two-nests/boxes", "--minutes", 5)
-                    two_nests(model, args.data, unlabelled_only=True)
+                    labelled = args.data / "two-nests/boxes"
+                    trained(out, labelled, "--minutes", 5, "--by-kind")  # as the app's Teach page does
+                    learnt = {picture.path.name for picture in read_dataset(labelled).pictures}
+                    two_nests(args.data, ["--model", out], leave_out=learnt)
                 case "coop":
                     coop(trained(out, args.data / "coop", "--minutes", 10), args.data)
                 case "coop-unseen":

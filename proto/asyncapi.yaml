@@ -575,7 +575,7 @@ operations:
     action: send
     channel:
       $ref: '#/channels/tally'
-    summary: From api to counter
+    summary: From api to counter, detector
     bindings:
       mqtt:
         qos: 1

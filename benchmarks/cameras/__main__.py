@@ -68,7 +68,7 @@ def _live_peers(args: argparse.Namespace, yolo26n: Path | None, ours: live.Outco
 
     with live.barn_of(LAYING_DAY, 8, args.cache) as barn:
         compare("Floor", lambda _: peers.floor, 8, 1 / 2)
-        compare("Every frame", lambda camera: peers.EveryFrame(Model.load(), camera), 2, 1 / 4)
+        compare("Every frame", lambda camera: peers.EveryFrame(Model.load(quick=True), camera), 2, 1 / 4)
         if yolo26n:
             compare("Ultralytics with supervision", ultralytics, 2, 1 / 4)
             compare("Frigate-style", frigate, 8)

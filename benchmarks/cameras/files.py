@@ -52,7 +52,7 @@ def _row(stream: Stream, cache: Path, yolo26n: Path | None, scratch: Path) -> li
         return cost(peers.at_five_a_second(peers.FrigateStyle(yolo26n, eggs)), of) if yolo26n else "not run"
 
     costs = [cost(peers.floor), frigate(stream), frigate(stream.sub_stream())]
-    costs.append(cost(peers.EveryFrame(Model.load(), site.barns[0].cameras[0], count)))
+    costs.append(cost(peers.EveryFrame(Model.load(quick=True), site.barns[0].cameras[0], count)))
     table.add(counter.finish())
     _analyze(stream.source(cache), scratch)
     return [str(stream), f"{ours_ms:.1f}", *costs, _agreement(table, (scratch / "out/visits.csv").read_text())]

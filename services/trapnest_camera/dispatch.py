@@ -33,7 +33,8 @@ log = logging.getLogger(__name__)
 HEARTBEAT_S = 30
 ANSWER_S = 5  # a detector that has not answered by now has lost the look, or is overloaded
 RESEND_AT_ONCE = 16
-MAX_HELD = 120  # looks, of about 250 kB a nest
+MAX_HELD = 120  # looks
+MAX_HELD_BYTES = 96 << 20  # a nest's crop is up to 800 kB
 UNANSWERED_S = 60  # by now the camera is as good as blind
 ZONE_ANSWER_S = 10
 
@@ -126,9 +127,12 @@ class Dispatch:
         now_s = time.monotonic()
         with self._lock:
             self._held[look.time, frozenset(crop.nest for crop in look.crops)] = _Held(look, faults, now_s, now_s)
-            if len(self._held) > MAX_HELD:
+            while len(self._held) > MAX_HELD or (len(self._held) > 1 and self._held_bytes() > MAX_HELD_BYTES):
                 del self._held[next(iter(self._held))]
         self._publish_faults(faults)
+
+    def _held_bytes(self) -> int:
+        return sum(crop.image.nbytes for held in self._held.values() for crop in held.look.crops)
 
     def _publish_faults(self, faults: PictureFaults) -> None:
         if faults.nests:

@@ -11,7 +11,7 @@ from trapnest.errands import Preview
 from trapnest.labels import kind_of
 from trapnest.messages import MAX_BOXES, Box, Detections, Picture, PictureRating
 from trapnest.picture_faults import unknown_nests
-from trapnest.pixels import Look, jpeg_of
+from trapnest.pixels import Look, jpeg_of, shrunk
 from trapnest.site import Camera
 from trapnest.topics import Event
 from trapnest_camera.keepsakes import SETTLE_S, NestAlbum, Shot
@@ -48,7 +48,8 @@ class NestPictures:
         for shot in shots:
             nest, region, image = shot.crop
             taken = datetime.fromtimestamp(shot.time_s, UTC)
-            picture = Picture(time=taken, region=region, boxes=shot.boxes, jpeg=jpeg_of(image), routine=shot.routine)
+            jpeg = jpeg_of(shrunk(image))
+            picture = Picture(time=taken, region=region, boxes=shot.boxes, jpeg=jpeg, routine=shot.routine)
             self._bus.publish([Event(topics.PICTURE, self._barn, nest, picture)])
 
 

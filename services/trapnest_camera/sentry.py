@@ -27,7 +27,7 @@ LOOK_EVERY_S = 0.35  # at most
 REFRESH_S = 28  # well within the guard's patience, though keyframes be 10 s apart
 AFTER_A_BIRD_S = 30  # long enough for the guard to see that she has left
 UNANSWERED_S = 60
-WHOLE_SIDE_PX = 640
+WHOLE_SIDE_PX, CLOSE_UP_SIDE_PX = 640, 320
 LEAST_SIDE_PX, WIDEST = 320, 2.0  # a model finds birds in a scrap or a strip of bare ground, so it is shown more
 CLOSE_UPS = 3
 MOST_PATCHES, KEPT_PATCHES, KEPT_BIRDS = 32, 128, 64
@@ -102,7 +102,7 @@ class Sentry:
         name, (height, width) = watched.zone.id, view.luma.shape
         setting = _setting(watched.region, width, height)
         close_ups = _close_ups([*birds[: CLOSE_UPS - 1], *moved], setting, width, height)
-        crops = [NestCrop(name, region, view.crop(region)) for region in close_ups]
+        crops = [NestCrop(name, region, view.crop(region, CLOSE_UP_SIDE_PX)) for region in close_ups]
         whole = NestCrop(name, setting, view.crop(setting, WHOLE_SIDE_PX))
         stirred = [*birds, *(patch for moved_s, patch in watched.moves if time_s - moved_s < AFTER_A_BIRD_S)]
         return Look(moment(time_s), [whole, *crops], None if surely or watched.answered_s == -math.inf else stirred)

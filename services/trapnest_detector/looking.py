@@ -1,4 +1,4 @@
-"""Turns looks at nests into detections. The live service and `analyze` both come here."""
+"""Turns the boxes in nests' crops into detections, in which each thing belongs to one nest."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -40,31 +40,32 @@ def require_nest_classes(model: Model) -> None:
 
 
 def find(model: Model, looks: Sequence[tuple[Camera, Look]]) -> list[Detections]:
-    """What each look shows. Its `nests` are those that had a crop; nothing is said of the others."""
-    return [detections for detections, _ in examine(model, looks)]
-
-
-def examine(model: Model, looks: Sequence[tuple[Camera, Look]]) -> list[tuple[Detections, list[Finding]]]:
-    """As `find`, along with what lay behind each look's detections."""
+    """What each look shows to a model that remembers nothing of the others."""
     require_nest_classes(model)
     found = iter(model.detect_crops([crop.image for _, look in looks for crop in look.crops], WEAKEST_EVIDENCE))
     results = []
     for camera, look in looks:
-        findings = [_finding(camera, look, crop, next(found), model.name) for crop in look.crops]
-        boxes = sorted((box for finding in findings for box in finding.in_nest), key=lambda box: -box.score)
-        nests = [crop.nest for crop in look.crops]
-        results.append((Detections(time=look.time, boxes=boxes[:MAX_BOXES], nests=nests, model=model.name), findings))
+        findings = [finding_of(camera, look.time, crop, next(found), model.name) for crop in look.crops]
+        results.append(detections_of(look.time, findings, model.name))
     return results
 
 
-def _finding(camera: Camera, look: Look, crop: NestCrop, in_crop: list[Box], model: str) -> Finding:
+def detections_of(time: datetime, findings: Sequence[Finding], model: str) -> Detections:
+    """Takes the findings of one look. Its `nests` are those that had a crop; nothing is said of the others."""
+    boxes = sorted((box for finding in findings for box in finding.in_nest), key=lambda box: -box.score)
+    nests = [finding.crop.nest for finding in findings]
+    return Detections(time=time, boxes=boxes[:MAX_BOXES], nests=nests, model=model)
+
+
+def finding_of(camera: Camera, time: datetime, crop: NestCrop, boxes: Sequence[Box], model: str) -> Finding:
+    in_crop = [box for box in boxes if box.score >= WEAKEST_EVIDENCE]
     # Crops overlap, so a thing near a wall is found twice. Only the crop of its own nest may speak for it.
     in_nest = [
         Box(label=box.label, score=box.score, box=place)
         for box in in_crop
         if camera.nest_map.nest_of(place := within(crop.region, _uncut(box, crop))) == crop.nest
     ]
-    return Finding(look.time, crop, in_crop, in_nest, model)
+    return Finding(time, crop, in_crop, in_nest, model)
 
 
 def _uncut(box: Box, crop: NestCrop) -> Rect:

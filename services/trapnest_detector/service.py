@@ -13,9 +13,13 @@ from trapnest.messages import Frame
 from trapnest.pixels import PixelStore
 from trapnest.service import Service
 from trapnest.topics import Event
+from trapnest.vision.model import Model
+from trapnest.vision.runtime import CPU, CUDA
+from trapnest_detector.adaptation.store import LearnerStore
 from trapnest_detector.backlog import Backlog, Waiting
+from trapnest_detector.cascade_runner import CascadeRunner, CropResult
 from trapnest_detector.labelling.keeper import Keeper
-from trapnest_detector.looking import examine
+from trapnest_detector.looking import detections_of, finding_of
 from trapnest_detector.shelf import Shelf, load_for_nests
 from trapnest_detector.teaching import Pupil
 from trapnest_detector.zones.warden import Warden
@@ -25,6 +29,8 @@ log = logging.getLogger(__name__)
 BATCH_CROPS = 64
 IDLE_S = 1.0  # how soon a stop or a switch of model is noticed
 LOSSES_EVERY_S = 10.0
+COUNTS_IN_A_BATCH = {CPU: 2, CUDA: 32}  # about a second's work for the strong network
+NO_COUNTS_AFTER_S = 1.5  # while looks wait this long, timing visits comes before counting eggs
 
 
 def run(service: Service) -> None:
@@ -36,6 +42,7 @@ def run(service: Service) -> None:
             worker.receive()
             worker.look()
             worker.tidy()
+    worker.learners.save()
     if worker.keeper:
         worker.keeper.write()
     if worker.pupil:
@@ -48,10 +55,13 @@ class Worker:
         self._threads = max(int(service.number("THREADS", 1)), 1)
         named, data = service.setting("MODEL", ""), service.setting("DATA", "")
         self._shelf = Shelf(Path(data)) if data else None
-        self._model = load_for_nests(Path(named) if named else None, self._threads)
+        self._barns = service.barns
+        self._data = Path(data) if data else None
+        model = load_for_nests(Path(named) if named else None, self._threads)
         if self._shelf:
-            self._shelf.start_with(self._model)
-            self._model = self._shelf.load_if_changed(self._threads, self._model) or self._model
+            self._shelf.start_with(model)
+            model = self._shelf.load_if_changed(self._threads, model) or model
+        self._use(model)
         nests = [(barn.id, nest.id) for barn in service.barns for nest in barn.nests]
         self.keeper = Keeper(Path(data), nests) if data else None
         self._pixels = PixelStore(service.pixel_redis())
@@ -60,6 +70,7 @@ class Worker:
         self._expired = self._strays = 0
         self._losses, self._losses_due_s = "", 0.0
         filters = [f"$share/detectors/{topics.FRAMES.filter(barn.id)}" for barn in service.barns]
+        filters += [channel.filter(barn.id) for barn in service.barns for channel in LearnerStore.CHANNELS]
         if self.keeper:
             filters += [
                 channel.filter(barn.id) for barn in service.barns for channel in (*Keeper.CHANNELS, *Pupil.CHANNELS)
@@ -77,6 +88,7 @@ class Worker:
         for event in self.bus.receive(0 if self._backlog or self._warden.backlog else IDLE_S):
             if event.channel is not topics.FRAMES or not isinstance(event.message, Frame):
                 self._warden.hear(event)
+                self.learners.hear(event)
                 if self.keeper and self.pupil:
                     self.keeper.hear(event)
                     self.pupil.hear(event)
@@ -95,19 +107,21 @@ class Worker:
         looks = self._pixels.take([waiting.frame for waiting in batch])
         self._expired += sum(len(waiting.frame.crops) for waiting in batch) - sum(len(look.crops) for look in looks)
         seen = [(waiting, look) for waiting, look in zip(batch, looks, strict=True) if look.crops]
-        results = examine(self._model, [(self._cameras[waiting.barn, waiting.camera], look) for waiting, look in seen])
-        for (waiting, _), (detections, findings) in zip(seen, results, strict=True):
-            self.bus.publish([Event(topics.DETECTIONS, waiting.barn, waiting.camera, detections)])
-            if self.keeper:
-                self.keeper.see(waiting.barn, findings, waiting.arrived_s)
+        is_late = time.monotonic() - batch[0].arrived_s > NO_COUNTS_AFTER_S
+        most_counts = 0 if is_late else COUNTS_IN_A_BATCH[self._model.provider]
+        results = self._runner.examine([(waiting.barn, look) for waiting, look in seen], most_counts=most_counts)
+        for (waiting, _), crops in zip(seen, results, strict=True):
+            self._report(waiting, crops)
 
     def tidy(self) -> None:
         now_s = time.monotonic()
         if self.keeper:
             self.keeper.tend(now_s)
         if self._shelf and (model := self._shelf.load_if_changed(self._threads, self._model)):
-            self._model = model
+            self._use(model)
             self.announce()
+        if not self._backlog:
+            self.learners.learn_one(now_s)
         if self.pupil:
             self.pupil.tend(self._model.name)
         if now_s >= self._losses_due_s and (losses := self._take_losses()) != self._losses:
@@ -115,6 +129,24 @@ class Worker:
             self.announce()
         if self._losses and now_s >= self._losses_due_s:
             self._losses_due_s = now_s + LOSSES_EVERY_S
+
+    def _use(self, model: Model) -> None:
+        self._model = model
+        self._runner = CascadeRunner(model)
+        self.learners = LearnerStore(self._data, self._barns, model.name, time.monotonic())
+
+    def _report(self, waiting: Waiting, crops: list[CropResult]) -> None:
+        barn, camera, frame, arrived_s = waiting
+        learner = self.learners[barn, camera]
+        findings = []
+        for examined in crops:
+            learner.see(frame.time, examined)
+            boxes = learner.adaptation.apply_to_crop(examined.crop, examined.answer.boxes)
+            findings.append(finding_of(self._cameras[barn, camera], frame.time, examined.crop, boxes, self._model.name))
+        detections = detections_of(frame.time, findings, self._model.name)
+        self.bus.publish([Event(topics.DETECTIONS, barn, camera, detections)])
+        if self.keeper:
+            self.keeper.see(barn, findings, arrived_s)
 
     def _take_losses(self) -> str:
         causes = {

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 Image = NDArray[np.uint8]
 """Rows, columns, and blue, green, red."""
 
-CROP_SIDE_PX = 320  # the longer side of a crop is shrunk to this; no model that suits a nest needs more
+CROP_SIDE_PX = 512  # the longer side of a crop is shrunk to this, which leaves an egg enough for a close-up
+SHOWN_SIDE_PX = 320  # the same for a picture of a nest that is kept for people
 EXPIRY_S = 60
 JPEG_QUALITY = 80
 
@@ -66,9 +67,20 @@ class PixelStore:
         ]
 
 
+def shrunk(image: Image) -> Image:
+    """Returns a crop at the size at which it is kept for people to look at."""
+    import cv2  # slow to load, and most who import this module never need it
+
+    height, width = image.shape[:2]
+    scale = SHOWN_SIDE_PX / max(height, width)
+    if scale >= 1:
+        return image
+    return cast(Image, cv2.resize(image, (max(round(width * scale), 1), max(round(height * scale), 1))))
+
+
 def jpeg_of(image: Image) -> bytes:
     """Small enough for a message."""
-    import cv2  # slow to load, and most who import this module never need it
+    import cv2
 
     while len(jpeg := cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1]) > MAX_JPEG_BYTES:
         image = cast(Image, cv2.pyrDown(image))  # a picture that is mostly noise

@@ -69,7 +69,7 @@ RECEIPT = Channel("receipt", "{barn}/receipt", messages.Receipt, "recorder", ("c
 CORRECTION = Channel(
     "correction", "{barn}/nest/{nest}/correction", messages.Correction, "api", ("counter", "recorder", "detector")
 )
-TALLY = Channel("tally", "{barn}/nest/{nest}/tally", messages.Tally, "api", ("counter",))
+TALLY = Channel("tally", "{barn}/nest/{nest}/tally", messages.Tally, "api", ("counter", "detector"))
 HEARD = Channel("heard", "{barn}/heard", messages.Heard, "counter", ("api",))
 PICTURE = Channel("picture", "{barn}/nest/{nest}/picture", messages.Picture, "camera", ("recorder",))
 CONFIG = Channel(

@@ -9,8 +9,10 @@ from trapnest.site import Zone
 from trapnest.site.zones import class_key
 from trapnest.vision.model import Model
 from trapnest_detector.looking import AT_THE_EDGE, WEAKEST_EVIDENCE
+from trapnest_detector.token_bucket import Need, TokenBucket
 
 MOSTLY = 0.75
+PLAIN_BIRD = 0.9  # the quick network's score; she needs no second opinion, which would only delay the warning
 
 
 def require_species(model: Model, zone: Zone) -> None:
@@ -22,9 +24,14 @@ def require_species(model: Model, zone: Zone) -> None:
         )
 
 
-def examine_zone(model: Model, zone: Zone, look: Look) -> ZoneDetections:
+def examine_zone(model: Model, zone: Zone, look: Look, bucket: TokenBucket | None = None) -> ZoneDetections:
+    """The quick network sees every crop. The strong one sees the likeliest again, as often as `bucket` allows."""
     require_species(model, zone)
-    kept = _merged(look, model.detect_whole([crop.image for crop in look.crops], WEAKEST_EVIDENCE))
+    answers = model.quick.detect_whole([crop.image for crop in look.crops], WEAKEST_EVIDENCE)
+    need, index = _second_opinion(zone, look, answers) if model.is_strong else (Need.NONE, 0)
+    if need and (bucket is None or bucket.take(need, look.time.timestamp())):
+        (answers[index],) = model.detect_whole([look.crops[index].image], WEAKEST_EVIDENCE)
+    kept = _merged(look, answers)
     if look.stirred is not None:
         kept = [pair for pair in kept if not zone.wants(pair[0].label) or _touches(pair[0].box, look.stirred)]
     birds = (pair for pair in kept if pair[0].score >= zone.min_score and zone.wants(pair[0].label))
@@ -35,6 +42,15 @@ def examine_zone(model: Model, zone: Zone, look: Look) -> ZoneDetections:
     )
     boxes = [box for box, _ in kept[:MAX_BOXES]]
     return ZoneDetections(time=look.time, boxes=boxes, model=model.name, portrait=next(portraits, None))
+
+
+def _second_opinion(zone: Zone, look: Look, answers: list[list[Box]]) -> tuple[Need, int]:
+    """How much the strong network is needed, and for which crop. The first is the whole zone; the rest are closer."""
+    hints = [max((box.score for box in boxes if zone.wants(box.label)), default=0) for boxes in answers]
+    index = max(range(1, len(hints)), key=hints.__getitem__, default=0)
+    if hints[index] >= PLAIN_BIRD or look.stirred == []:
+        return Need.NONE, index
+    return Need.DECISIVE if hints[index] else Need.ROUTINE, index
 
 
 def _merged(look: Look, answers: list[list[Box]]) -> list[tuple[Box, NestCrop]]:

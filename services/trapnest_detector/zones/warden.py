@@ -9,14 +9,15 @@ from trapnest.guarding import ZoneDetections
 from trapnest.messages import Frame
 from trapnest.pixels import Look, PixelStore
 from trapnest.service import Service
-from trapnest.site import Zone
 from trapnest.topics import Event
 from trapnest.vision.model import Model
 from trapnest_detector.backlog import Backlog, Waiting
+from trapnest_detector.token_bucket import TokenBucket
 from trapnest_detector.zones.kit import Kit
 from trapnest_detector.zones.looking import examine_zone
 
 BATCH_CROPS = 8  # then the nests have their turn
+BUCKET_LOOKS, REFILL_S = 40, 10.0  # the strong network's, for each zone: a few birds at once, or 2% of a core all day
 
 
 class Warden:
@@ -24,6 +25,7 @@ class Warden:
         self._zones = {(barn.id, zone.id): zone for barn in service.barns for zone in barn.zones}
         data, site_file = (Path(path) if (path := service.setting(name, "")) else None for name in ("DATA", "SITE"))
         self._kit, self._pixels = Kit(data, site_file, threads), pixels
+        self._buckets = {place: TokenBucket(BUCKET_LOOKS, REFILL_S) for place in self._zones}
         self.backlog = Backlog()
         barns = [barn.id for barn in service.barns if barn.zones]
         self.filters = [f"$share/detectors/{topics.ZONE_FRAMES.filter(barn)}" for barn in barns]
@@ -41,13 +43,14 @@ class Warden:
         events = self._kit.requests(time.monotonic())
         for barn, zone, frame, _ in self.backlog.take(BATCH_CROPS, time.monotonic()):
             (look,) = self._pixels.take([frame])
-            if len(look.crops) == len(frame.crops) and (found := self._look(self._zones[barn, zone], look, nest_model)):
+            if len(look.crops) == len(frame.crops) and (found := self._look((barn, zone), look, nest_model)):
                 events.append(Event(topics.ZONE_DETECTIONS, barn, zone, found))
         return events
 
-    def _look(self, zone: Zone, look: Look, nest_model: Model) -> ZoneDetections | None:
+    def _look(self, place: tuple[str, str], look: Look, nest_model: Model) -> ZoneDetections | None:
+        zone = self._zones[place]
         try:
             model = self._kit.model(zone.model) if zone.model else nest_model
-            return examine_zone(model, zone, look) if model else None
+            return examine_zone(model, zone, look, self._buckets[place]) if model else None
         except InputError as fault:
             return ZoneDetections(time=look.time, boxes=[], fault=str(fault)[:500])

@@ -3,6 +3,7 @@
 import sys
 import tempfile
 from argparse import ArgumentParser, Namespace
+from contextlib import ExitStack
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -14,11 +15,15 @@ from trapnest.times import parse_time
 from trapnest.vision.model import Model
 from trapnest_camera.video_file import VideoFile
 from trapnest_cli.analysis.album import Album
+from trapnest_cli.analysis.final_count import FinalCount
 from trapnest_cli.analysis.footage import play_folder, play_video
+from trapnest_cli.analysis.journal import Journal
 from trapnest_cli.analysis.pipeline import Pipeline
 from trapnest_cli.analysis.report import write_report
 from trapnest_cli.analysis.tag_file import read_tag_file
-from trapnest_counter.counter import METHODS, Counter
+from trapnest_cli.cores import WORKERS
+from trapnest_counter.counter import METHODS
+from trapnest_detector.adaptation.hindsight import Hindsight
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -27,6 +32,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, help="the folder for visits.csv, looks.csv and report.html")
     parser.add_argument("--camera", help="whose footage it is, as CAMERA or BARN/CAMERA, where the site has several")
     parser.add_argument("--model", type=Path, help="an ONNX model (default: the shipped one)")
+    parser.add_argument(
+        "--quick", action="store_true", help="use the quick network alone: far faster, and less often right"
+    )
     parser.add_argument("--start", help="when the video begins, such as '2026-03-01 05:00' (default: from its name)")
     parser.add_argument("--tags", type=Path, help="band reads: a CSV file with time, nest and tag, or a recording")
     parser.add_argument("--dates", choices=("dmy", "mdy"), help="the order in dates such as 01/02/2026")
@@ -40,26 +48,35 @@ def run(args: Namespace) -> None:
     if not args.input.exists():
         raise InputError(f"There is no {args.input}. Give a video file or a folder of pictures")
     reads = read_tag_file(args.tags, barn, site.zone, args.dates) if args.tags else []
-    model = Model.load(args.model)
+    threads = WORKERS if args.input.is_dir() else 1  # stills keep the strong network busy
+    model = Model.load(args.model, threads, quick=args.quick)
     args.out.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=args.out) as drafts, Path(drafts, "pictures").open("w+b") as spool:
-        album, looks = Album(spool), Path(drafts, "looks.csv")
-        with looks.open("w", newline="", encoding="utf-8", errors="replace") as looks_csv:
-            pipeline = Pipeline(site, barn, camera, model, Counter(site, args.method), album, looks_csv)
-            pipeline.expect(reads)
-            notes = _play(args, pipeline)
-            pipeline.finish()
-        notes += pipeline.unknown.notes()
+    with ExitStack() as stack:
+        drafts = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=args.out)))
+        journal = Journal(stack.enter_context((drafts / "journal").open("w+b")))
+        album = Album(stack.enter_context((drafts / "pictures").open("w+b")))
+        pipeline = Pipeline(site, barn, camera, model, args.method, journal)
+        pipeline.expect(reads)
+        notes = _play(args, pipeline)
+        with (drafts / "looks.csv").open("w", newline="", encoding="utf-8", errors="replace") as looks_csv:
+            count = FinalCount(site, barn, camera, args.method, album, looks_csv)
+            count.play(journal, Hindsight(pipeline.learner))
+        notes += count.unknown.notes()
+        if marked := pipeline.learner.adaptation.marks:
+            notes.append(
+                f"Something that never moves passes for an egg or a bird in {', '.join(marked)}. It is not counted."
+            )
         if args.tags and not pipeline.reads_used:
             notes.append(f"No read in {args.tags} is from these nests during this footage. Check its times and zone.")
-        looks.replace(args.out / "looks.csv")
-        pipeline.table.write(args.out / "visits.csv", site.zone)
-        visits, title = pipeline.table.visits(), args.input.resolve().name
-        report = write_report(args.out, title, visits, pipeline.gaps.values(), album, site.zone, notes)
+        (drafts / "looks.csv").replace(args.out / "looks.csv")
+        count.table.write(args.out / "visits.csv", site.zone)
+        visits = count.table.visits()
+        report = write_report(args.out, args.input.resolve().name, visits, count.gaps.values(), album, site.zone, notes)
     for note in notes:
         print(note, file=sys.stderr)
-    eggs, doubts = sum(visit.eggs or 0 for visit in visits), sum(visit.review for visit in visits)
-    print(f"{pipeline.looks:,} looks: {len(visits):,} visits, {eggs:,} eggs, {doubts:,} to review. See {report}")
+    eggs = sum(visit.eggs or 0 for visit in visits)
+    doubts = sum(visit.review for visit in visits)
+    print(f"{count.rows:,} looks: {len(visits):,} visits, {eggs:,} eggs, {doubts:,} to review. See {report}")
 
 
 def _camera(site: Site, args: Namespace) -> tuple[Barn, Camera]:

@@ -30,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--fruit-grams", type=_grams, metavar="G", help="the mean weight of one fruit, for a yield in kilograms")
     add("--orchard-trees", type=_trees, metavar="N", help="all the trees, photographed or not, for the whole yield")
     add("--classes", metavar="A,B", help="the model's classes that are fruit (default: all of them)")
+    add("--quick", action="store_true", help="use the quick network alone: far faster, and less often right")
     add_tile_argument(parser)
 
 
@@ -41,7 +42,7 @@ def run(args: argparse.Namespace) -> None:
     hand = read_hand_counts(args.hand_counts, places) if args.hand_counts else {}
     check_marked(album, args.out)
     check_tables(args.out, [table for table in (args.trees, args.hand_counts) if table])
-    model = Model.load(args.model, threads=max(WORKERS // len(album.photos), 1))
+    model = Model.load(args.model, threads=max(WORKERS // len(album.photos), 1), quick=args.quick)
     classes = _classes(model, args.classes)
     scales = choose_tiles(model, album.sizes, classes, args.tile)
     args.out.mkdir(parents=True, exist_ok=True)

@@ -19,6 +19,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--threshold", type=_score, metavar="T", help="the lowest score to keep; 0.5 is the model's own threshold"
     )
+    parser.add_argument(
+        "--quick", action="store_true", help="use the quick network alone: far faster, and less often right"
+    )
     parser.add_argument("--out", type=Path, required=True, metavar="F.jsonl", help="gets a line for each picture")
 
 
@@ -26,7 +29,7 @@ def run(args: argparse.Namespace) -> int:
     files = _pictures(args.images)
     if is_picture(args.out) or args.out.suffix.lower() == ".onnx":
         raise InputError(f"--out {args.out} would be overwritten with text. Name a file such as boxes.jsonl")
-    model = Model.load(args.model)
+    model = Model.load(args.model, quick=args.quick)
     args.out.parent.mkdir(parents=True, exist_ok=True)
     faults = []
     with args.out.open("w", encoding="utf-8") as out:

@@ -26,13 +26,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--split", choices=("val", "train", "all"), help="default: val, or all where there is no val")
     parser.add_argument("--crops", action="store_true", help="each picture is one nest, not a camera's whole picture")
     parser.add_argument("--tags", type=Path, metavar="F.csv", help="conditions of your own, in columns file and tags")
+    parser.add_argument(
+        "--quick", action="store_true", help="use the quick network alone: far faster, and less often right"
+    )
     parser.add_argument("--out", type=Path, metavar="DIR", help="gets report.html and scores.json")
     add_tile_argument(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     cv2.setNumThreads(1)  # its idle threads spin, and would be timed
-    model, dataset = Model.load(args.model), read_dataset(args.data)
+    model, dataset = Model.load(args.model, quick=args.quick), read_dataset(args.data)
     tags = read_tags(args.tags, [picture.path for picture in dataset.pictures]) if args.tags else {}
     pictures, subject = _choose(dataset, args.split)
     names = common_names(model.classes, dataset.classes)
