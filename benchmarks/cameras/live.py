@@ -24,6 +24,7 @@ from trapnest_sim.checker import Pair, pair_up, read_visits
 from trapnest_sim.live import Clip, LoopedBarn
 
 WARM_UP_S = 40  # until each camera's tape is full
+FIRST_COUNTS_S = 2  # for each camera, until the strong network has counted each of its nests once
 SETTLE_S = 20
 EXPECT_WITHIN_S = 30
 
@@ -66,7 +67,7 @@ def ours(barn: LoopedBarn, seconds: float) -> Outcome:
     with tempfile.TemporaryDirectory() as scratch, Farm(barn.site_path, Path(scratch)) as farm:
         login = {"Authorization": f"Bearer {farm.token}"}
         api = httpx.Client(base_url=f"{farm.api}/api/v1", headers=login, trust_env=False, timeout=30)
-        time.sleep(WARM_UP_S)
+        time.sleep(max(WARM_UP_S, FIRST_COUNTS_S * outcome.cameras))
         began, before_s = datetime.now(UTC), _cpu_s(farm.supervisor.pids)
         shown: set[tuple[str, datetime]] = set()
         while (elapsed_s := (datetime.now(UTC) - began).total_seconds()) < seconds:

@@ -1,10 +1,11 @@
 """Runs a model's quick and strong networks over looks at nests. The live service and `analyze` both come here."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from datetime import datetime
+from itertools import islice
 from typing import NamedTuple
 
-from trapnest.messages import Box
 from trapnest.pixels import Look, NestCrop
 from trapnest.vision.model import Model
 from trapnest_detector.cascade import CascadeAnswer, NestCascade, QuickLook
@@ -13,62 +14,98 @@ from trapnest_detector.token_bucket import Need
 
 FAINTEST_KEPT = 0.02  # of the strong network's boxes; what a camera has taught may lift one to a sighting
 
+CameraKey = tuple[str, str]
+"""A barn, and a camera in it."""
+NestKey = tuple[CameraKey, str]
+
 
 class CropResult(NamedTuple):
     """What the model made of one crop, before anything that its camera has taught is applied."""
 
+    camera: CameraKey
+    time: datetime
     crop: NestCrop
     answer: CascadeAnswer
     is_new_count: bool
+
+
+class _Job(NamedTuple):
+    camera: CameraKey
+    time: datetime
+    crop: NestCrop
+    quick: QuickLook
+
+    @property
+    def nest(self) -> NestKey:
+        return self.camera, self.crop.nest
 
 
 class CascadeRunner:
     def __init__(self, model: Model) -> None:
         require_nest_classes(model)
         self.model = model
-        self._cascades: dict[tuple[str, str], NestCascade] = defaultdict(NestCascade)
+        self._cascades: dict[NestKey, NestCascade] = defaultdict(NestCascade)
+        self._put_off: dict[NestKey, _Job] = {}
+
+    @property
+    def is_behind(self) -> bool:
+        return bool(self._put_off)
 
     def examine(
-        self, looks: Sequence[tuple[str, Look]], *, most_counts: int | None = None, stills: bool = False
+        self, looks: Sequence[tuple[CameraKey, Look]], *, most_counts: int | None = None, stills: bool = False
     ) -> list[list[CropResult]]:
-        """Takes each look with its barn. Past `most_counts`, a nest that needs a count waits for its next look."""
-        crops = [(barn, look, crop) for barn, look in looks for crop in look.crops]
+        """Returns a result for each crop of each look. Counts past `most_counts` are put off until `catch_up`."""
+        crops = [(camera, look.time, crop) for camera, look in looks for crop in look.crops]
         found = self.model.quick.detect_crops([crop.image for _, _, crop in crops], WEAKEST_EVIDENCE)
+        pairs = zip(crops, found, strict=True)
         if self.model.is_strong:
-            examined = iter(self._through_cascades(crops, found, most_counts, stills))
+            jobs = [
+                _Job(camera, time, crop, QuickLook.of(time.timestamp(), crop.image, boxes))
+                for (camera, time, crop), boxes in pairs
+            ]
+            results = iter(self._in_turns(jobs, len(jobs) if most_counts is None else most_counts, stills))
         else:
-            pairs = zip(crops, found, strict=True)
-            examined = (CropResult(crop, CascadeAnswer(boxes, False), False) for (_, _, crop), boxes in pairs)
-        return [[next(examined) for _ in look.crops] for _, look in looks]
+            results = (CropResult(*each, CascadeAnswer(boxes, False), False) for each, boxes in pairs)
+        return [list(islice(results, len(look.crops))) for _, look in looks]
 
-    def _through_cascades(
-        self, crops: list[tuple[str, Look, NestCrop]], found: list[list[Box]], most_counts: int | None, stills: bool
-    ) -> list[CropResult]:
+    def catch_up(self, most_counts: int) -> list[CropResult]:
+        """Makes counts that were put off, the oldest first. Each shows in its nest's next look."""
+        jobs = [self._put_off.pop(nest) for nest in list(self._put_off)[:most_counts]]
+        return self._counted(jobs)
+
+    def _in_turns(self, jobs: list[_Job], counts_left: int, stills: bool) -> list[CropResult]:
         """A nest's looks go in turn, since each depends on the last. Different nests' counts share a batch."""
-        left = len(crops) if most_counts is None else most_counts
-        examined: dict[int, CropResult] = {}
-        for turn in _turns([(barn, crop.nest) for barn, _, crop in crops]):
-            quick_looks, needs = {}, {}
-            for index, place in turn.items():
-                _, look, crop = crops[index]
-                quick_looks[index] = QuickLook.of(look.time.timestamp(), crop.image, found[index])
-                needs[index] = self._cascades[place].need(quick_looks[index], is_still_picture=stills)
-            neediest = sorted(turn, key=needs.__getitem__, reverse=True)[:left]
-            chosen = [index for index in neediest if needs[index] is not Need.NONE]
-            left -= len(chosen)
-            answers = self.model.detect_crops([crops[index][2].image for index in chosen], FAINTEST_KEPT)
-            counted = dict(zip(chosen, answers, strict=True))
-            for index, place in turn.items():
-                answer = self._cascades[place].answer(quick_looks[index], counted.get(index))
-                examined[index] = CropResult(crops[index][2], answer, index in counted)
-        return [examined[index] for index in range(len(crops))]
+        results: dict[int, CropResult] = {}
+        for turn in _turns(jobs):
+            needs = {at: self._cascades[jobs[at].nest].need(jobs[at].quick, is_still_picture=stills) for at in turn}
+            needy = sorted((at for at in turn if needs[at] is not Need.NONE), key=needs.__getitem__, reverse=True)
+            chosen = needy[:counts_left]
+            counts_left -= len(chosen)
+            results |= zip(chosen, self._counted([jobs[at] for at in chosen]), strict=True)
+            for at in turn:
+                job = jobs[at]
+                if at in results or at not in needy:
+                    self._put_off.pop(job.nest, None)
+                else:
+                    self._put_off[job.nest] = job
+                if at not in results:
+                    answer = self._cascades[job.nest].answer(job.quick, None)
+                    results[at] = CropResult(job.camera, job.time, job.crop, answer, False)
+        return [results[at] for at in range(len(jobs))]
+
+    def _counted(self, jobs: list[_Job]) -> list[CropResult]:
+        found = self.model.detect_crops([job.crop.image for job in jobs], FAINTEST_KEPT)
+        return [
+            CropResult(job.camera, job.time, job.crop, self._cascades[job.nest].answer(job.quick, boxes), True)
+            for job, boxes in zip(jobs, found, strict=True)
+        ]
 
 
-def _turns(places: list[tuple[str, str]]) -> list[dict[int, tuple[str, str]]]:
-    """Groups the indices so that each group has a place once at most, and a place's indices keep their order."""
-    turns: dict[int, dict[int, tuple[str, str]]] = defaultdict(dict)
-    seen: dict[tuple[str, str], int] = defaultdict(int)
-    for index, place in enumerate(places):
-        turns[seen[place]][index] = place
-        seen[place] += 1
+def _turns(jobs: list[_Job]) -> list[list[int]]:
+    """Groups the jobs' indices, so that no group has a nest twice and each nest's jobs keep their order."""
+    turns: dict[int, list[int]] = defaultdict(list)
+    seen: Counter[NestKey] = Counter()
+    for index, job in enumerate(jobs):
+        turns[seen[job.nest]].append(index)
+        seen[job.nest] += 1
     return list(turns.values())

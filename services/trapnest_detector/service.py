@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 BATCH_CROPS = 64
 IDLE_S = 1.0  # how soon a stop or a switch of model is noticed
 LOSSES_EVERY_S = 10.0
-COUNTS_IN_A_BATCH = {CPU: 2, CUDA: 32}  # about a second's work for the strong network
+COUNTS_IN_A_BATCH = {CPU: 1, CUDA: 32}  # under a second's work for the strong network
 NO_COUNTS_AFTER_S = 1.5  # while looks wait this long, timing visits comes before counting eggs
 
 
@@ -85,7 +85,8 @@ class Worker:
         self.bus.report(detail)
 
     def receive(self) -> None:
-        for event in self.bus.receive(0 if self._backlog or self._warden.backlog else IDLE_S):
+        has_work = self._backlog or self._warden.backlog or self._runner.is_behind
+        for event in self.bus.receive(0 if has_work else IDLE_S):
             if event.channel is not topics.FRAMES or not isinstance(event.message, Frame):
                 self._warden.hear(event)
                 self.learners.hear(event)
@@ -103,13 +104,16 @@ class Worker:
     def look(self) -> None:
         self.bus.publish(self._warden.work(self._model))
         if not (batch := self._backlog.take(BATCH_CROPS, time.monotonic())):
+            for result in self._runner.catch_up(COUNTS_IN_A_BATCH[self._model.provider]):
+                self.learners[result.camera].see(result)
             return
         looks = self._pixels.take([waiting.frame for waiting in batch])
         self._expired += sum(len(waiting.frame.crops) for waiting in batch) - sum(len(look.crops) for look in looks)
         seen = [(waiting, look) for waiting, look in zip(batch, looks, strict=True) if look.crops]
         is_late = time.monotonic() - batch[0].arrived_s > NO_COUNTS_AFTER_S
         most_counts = 0 if is_late else COUNTS_IN_A_BATCH[self._model.provider]
-        results = self._runner.examine([(waiting.barn, look) for waiting, look in seen], most_counts=most_counts)
+        by_camera = [((waiting.barn, waiting.camera), look) for waiting, look in seen]
+        results = self._runner.examine(by_camera, most_counts=most_counts)
         for (waiting, _), crops in zip(seen, results, strict=True):
             self._report(waiting, crops)
 
@@ -140,7 +144,7 @@ class Worker:
         learner = self.learners[barn, camera]
         findings = []
         for examined in crops:
-            learner.see(frame.time, examined)
+            learner.see(examined)
             boxes = learner.adaptation.apply_to_crop(examined.crop, examined.answer.boxes)
             findings.append(finding_of(self._cameras[barn, camera], frame.time, examined.crop, boxes, self._model.name))
         detections = detections_of(frame.time, findings, self._model.name)

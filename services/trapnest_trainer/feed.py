@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from itertools import cycle, islice, product
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -24,18 +25,24 @@ MIN_BATCH = 4  # windows; with fewer, batch norm learns one picture's quirks
 SIZED_BOXES, SIZED_BATCHES = 600, 200
 
 
-class Feed(IterableDataset[tuple[Tensor, Truth]]):
+class Batch(NamedTuple):
+    inputs: tuple[Tensor, ...]
+    """The pictures, and for the strong network their features too."""
+    truth: Truth
+
+
+class Feed(IterableDataset[Batch]):
     def __init__(self, syllabus: Syllabus, seed: tuple[int, ...], batch_scale: int = 1) -> None:
         self._syllabus, self._seed, self._batch_scale = syllabus, seed, batch_scale
 
-    def __iter__(self) -> Iterator[tuple[Tensor, Truth]]:
+    def __iter__(self) -> Iterator[Batch]:
         worker = get_worker_info()
         windows = windows_for(self._syllabus, np.random.default_rng([*self._seed, worker.id if worker else 0]))
         for size in cycle(windows.sizes()):
             yield _batch(windows, size, lambda: None, self._batch_scale)
 
 
-def held_out_batches(syllabus: Syllabus) -> list[tuple[Tensor, Truth]]:
+def held_out_batches(syllabus: Syllabus) -> list[Batch]:
     """The same each time. Where no picture is held out, training pictures stand in."""
     random = np.random.default_rng(0)
     windows, photos = windows_for(syllabus, random), syllabus.album.validation or syllabus.album.train
@@ -54,7 +61,7 @@ def box_shapes(syllabus: Syllabus) -> Tensor:
     return corners[:, 2:] - corners[:, :2]
 
 
-def _batch(windows: Windows, size: Size, choose: Callable[[], Photo | None], scale: int = 1) -> tuple[Tensor, Truth]:
+def _batch(windows: Windows, size: Size, choose: Callable[[], Photo | None], scale: int = 1) -> Batch:
     """Sheets of windows side by side, or of one window each."""
     width, height = size
     across, down = windows.per_sheet(size)
@@ -74,7 +81,7 @@ def _batch(windows: Windows, size: Size, choose: Callable[[], Photo | None], sca
         rows += [(*box, index, False) for box in window.doubtful + shift]
     table = torch.from_numpy(np.array(rows, np.float32).reshape(-1, 7))
     truth = Truth(table[:, 5].long(), table[:, 4].long(), table[:, :4], table[:, 6].bool())
-    return torch.from_numpy(pixels).permute(0, 3, 1, 2), truth
+    return Batch((torch.from_numpy(pixels).permute(0, 3, 1, 2),), truth)
 
 
 def _as_part_of(whole: Example, window: Example) -> Floats:

@@ -89,7 +89,7 @@ def best_form(network: Network, form: NativeFormat, trial: Trial, try_int8: bool
 
 
 def _try(graph: onnx.ModelProto, path: Path, form: NativeFormat, trial: Trial) -> Candidate:
-    model_file.write(path, graph, form)
+    model_file.save(path, model_file.described(graph, form))
     model = Model.load(path)
     found = model.detect_whole([whole.image for whole in trial.wholes], TRIAL_FLOOR)
     detect, view_s = model.detect_crops if trial.of_nests else model.detect_whole, math.inf
@@ -97,13 +97,13 @@ def _try(graph: onnx.ModelProto, path: Path, form: NativeFormat, trial: Trial) -
         started = time.thread_time()
         found += detect([view.image], TRIAL_FLOOR)
         view_s = min(view_s, time.thread_time() - started)
-    truths = [_labels(example, form.classes) for example in trial.wholes + trial.views]
+    truths = [labels_of(example, form.classes) for example in trial.wholes + trial.views]
     wholes = len(trial.wholes)
     held_out = score(truths[:wholes], found[:wholes], form.classes) if wholes else None
     overall = score(truths, found, form.classes)
     return Candidate(graph, path.stem, overall, held_out, view_s, list(map(trial.rule, overall.classes.values())))
 
 
-def _labels(example: Example, classes: list[str]) -> list[Label]:
+def labels_of(example: Example, classes: list[str]) -> list[Label]:
     boxes = example.corners / np.tile(example.size, 2)
     return [Label(classes[kind], tuple(box)) for kind, box in zip(example.kinds, boxes, strict=True)]

@@ -3,7 +3,7 @@
 import copy
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,15 +11,14 @@ import numpy as np
 import psutil
 import torch
 from torch import Tensor
-from torch.utils.data import DataLoader
 from tqdm import tqdm
 
 from trapnest.errors import TrapnestError
 from trapnest_trainer.early_stopping import Patience
 from trapnest_trainer.examples import Floats
-from trapnest_trainer.feed import Feed, held_out_batches
+from trapnest_trainer.feed import Batch, held_out_batches
 from trapnest_trainer.governor import Governor
-from trapnest_trainer.hardware import GPU_BATCH_SCALE, Hardware
+from trapnest_trainer.hardware import Hardware
 from trapnest_trainer.networks.blocks import Network, Truth
 from trapnest_trainer.syllabus import Syllabus
 
@@ -76,11 +75,9 @@ class Learner:
     def _parts(self) -> dict[str, Network | torch.optim.Optimizer]:
         return {"network": self._network, "average": self._average, "best": self.best, "optimiser": self._optimiser}
 
-    def run(self, progress: Callable[[Tally], float], save: Callable[[], None], seed: int) -> None:
+    def run(self, batches: Iterable[Batch], progress: Callable[[Tally], float], save: Callable[[], None]) -> None:
         """Train until `progress` reaches one, or the recipe's patience is spent."""
         on_gpu, tally = self._hardware.on_gpu, self.tally
-        feed = Feed(self._syllabus, (seed, tally.steps), GPU_BATCH_SCALE if on_gpu else 1)
-        batches = DataLoader(feed, None, num_workers=self._hardware.threads if on_gpu else 0, pin_memory=on_gpu)
         held_out = held_out_batches(self._syllabus) if self.patience else []
         governor = Governor(self._hardware.threads)
         saved = last = time.monotonic()
@@ -89,9 +86,9 @@ class Learner:
         with tqdm(
             total=1.0, initial=tally.done, bar_format=layout, mininterval=pause_s, miniters=0, smoothing=0
         ) as bar:
-            for pictures, truth in batches:
+            for batch in batches:
                 before = _clocks()
-                self._step(pictures, truth)
+                self._step(batch)
                 if not on_gpu and (threads := governor.after_step(*(_clocks() - before))) != torch.get_num_threads():
                     torch.set_num_threads(threads)
                 if self.patience and self.patience.is_due(tally.done):
@@ -107,26 +104,26 @@ class Learner:
                 if tally.done == 1:
                     return
 
-    def _loss(self, network: Network, pictures: Tensor, truth: Truth) -> Tensor:
+    def _loss(self, network: Network, batch: Batch) -> Tensor:
         device = self._hardware.device
         with torch.autocast(device.type, torch.bfloat16, enabled=self._hardware.bfloat16):
-            predictions = network(pictures.to(device, non_blocking=True))
-        return network.head.loss(predictions, Truth(*(column.to(device) for column in truth)))
+            predictions = network(*(each.to(device, non_blocking=True) for each in batch.inputs))
+        return network.head.loss(predictions, Truth(*(column.to(device) for column in batch.truth)))
 
-    def _check(self, patience: Patience, batches: list[tuple[Tensor, Truth]]) -> None:
+    def _check(self, patience: Patience, batches: list[Batch]) -> None:
         with torch.no_grad():
-            loss = sum(self._loss(self._average, *batch).item() for batch in batches)
+            loss = sum(self._loss(self._average, batch).item() for batch in batches)
         if patience.improves(loss, self.tally.done):
             self.best.load_state_dict(self._average.state_dict())
 
-    def _step(self, pictures: Tensor, truth: Truth) -> None:
+    def _step(self, batch: Batch) -> None:
         network, tally = self._network, self.tally
         rates = self._syllabus.rates(tally.done)
         for group in self._optimiser.param_groups:
             group["lr"] = rates[group["part"]]
         if network.backbone.training != (free := rates.backbone > 0):
             network.backbone.train(free).requires_grad_(free)
-        loss = self._loss(network, pictures, truth)
+        loss = self._loss(network, batch)
         if not loss.isfinite():
             raise TrapnestError("training diverged, and no model was written. Try again with another --seed.")
         self._optimiser.zero_grad()
@@ -134,7 +131,7 @@ class Learner:
         torch.nn.utils.clip_grad_norm_(network.parameters(), MAX_GRADIENT, foreach=True)
         self._optimiser.step()
         tally.steps += 1
-        tally.pixels += pictures[:, 0].numel()
+        tally.pixels += batch.inputs[0][:, 0].numel()
         tally.loss += (loss.item() - tally.loss) / min(tally.steps, 100)
         if tally.steps % AVERAGE_EVERY == 1:
             share = min(AVERAGE_EVERY / (AVERAGED_SHARE * tally.steps), 1)

@@ -18,6 +18,7 @@ class Order:
     pretrained: bool = True
     width: float | None = None
     recipe: str | None = None
+    strong: float | None = None  # the share of the minutes that the strong network gets
     scenes: float | None = None
     size: int | None = None
     nest_size: int | None = None

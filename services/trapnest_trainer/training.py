@@ -7,22 +7,24 @@ from tempfile import TemporaryFile
 import cv2
 import numpy as np
 import torch
+from torch.utils.data import DataLoader
 
 from trapnest.errors import InputError
 from trapnest.vision.datasets import read_dataset
 from trapnest_trainer import model_file
 from trapnest_trainer.checkpoint import Checkpoint
-from trapnest_trainer.feed import box_shapes
+from trapnest_trainer.feed import Feed, box_shapes
 from trapnest_trainer.finishing import Candidate, Trial, best_form
-from trapnest_trainer.hardware import Hardware
+from trapnest_trainer.hardware import GPU_BATCH_SCALE, Hardware
 from trapnest_trainer.loop import Learner, Tally
 from trapnest_trainer.networks import ARCHITECTURES
 from trapnest_trainer.networks.anchor_head import AnchorHead
-from trapnest_trainer.order import Order
+from trapnest_trainer.order import DEFAULT_ARCH, Order
 from trapnest_trainer.photos import Album, gather
 from trapnest_trainer.recipes import RECIPES, Recipe
 from trapnest_trainer.scenes.studio import Roles
 from trapnest_trainer.starting import Knowledge, Start, describe, starting_point
+from trapnest_trainer.strong_stage import StrongStage
 from trapnest_trainer.syllabus import Syllabus
 
 Say = Callable[[str], None]
@@ -51,7 +53,10 @@ def train(order: Order, started: float, say: Say = print) -> None:
     say(f"Whole pictures are scaled to {form.whole_px} px; {syllabus.scene_share:.0%} of windows are generated scenes.")
     trial = Trial.of(syllabus, random)
     learner = Learner(start.network, syllabus, hardware)
-    _learn(order, learner, syllabus, trial, started, say)
+    strong_share = _strong_share(order, start, syllabus.recipe)
+    budget_s = order.minutes * 60
+    quick_s = (1 - strong_share) * budget_s
+    _learn(order, learner, syllabus, hardware, trial, quick_s, time.monotonic() - started, say)
     torch.set_num_threads(1)
     network = learner.best.cpu()
     best = best_form(network, form, trial, order.int8)
@@ -64,9 +69,17 @@ def train(order: Order, started: float, say: Say = print) -> None:
     }
     calibration = {"thresholds": best.thresholds, "steepness": network.head.steepness}
     form = form.model_copy(update={**calibration, "training": history})
-    model_file.write(order.out, best.graph, form, network)
-    Checkpoint(order, syllabus).path.unlink()
+    model = model_file.described(best.graph, form, network)
     say(_verdict(best))
+    checkpoints = [Checkpoint(order, syllabus)]
+    if strong_share:
+        stage = StrongStage(order, syllabus, hardware, say)
+        model, report = stage.run(model, trial, budget_s - (time.monotonic() - started))
+        say(report)
+        checkpoints.append(stage.checkpoint)
+    model_file.save(order.out, model)
+    for checkpoint in checkpoints:
+        checkpoint.path.unlink()
     say(f"Wrote {order.out} ({best.precision}, {order.out.stat().st_size / 1e6:.1f} MB).")
 
 
@@ -109,28 +122,40 @@ def _scene_share(order: Order, recipe: Recipe, album: Album) -> float:
     return 0
 
 
-def _learn(order: Order, learner: Learner, syllabus: Syllabus, trial: Trial, started: float, say: Say) -> None:
+def _strong_share(order: Order, start: Start, recipe: Recipe) -> float:
+    """Someone who chooses another network or backbone wants to see that one's results."""
+    if order.strong is not None:
+        return order.strong
+    is_default = start.arch == DEFAULT_ARCH and order.pretrained and not order.backbone
+    return recipe.strong.time_share if is_default else 0
+
+
+def _learn(
+    order: Order,
+    learner: Learner,
+    syllabus: Syllabus,
+    hardware: Hardware,
+    trial: Trial,
+    budget_s: float,
+    preparing_s: float,
+    say: Say,
+) -> None:
     checkpoint = Checkpoint(order, syllabus)
-    if state := checkpoint.load():
-        learner.restore(state)
-        say(f"Going on from {checkpoint.path}, {learner.tally.done:.0%} done. Delete it to start afresh.")
-    elif checkpoint.path.exists():
-        say(f"{checkpoint.path} is not of these pictures and options, so this run starts afresh.")
-    budget_s, preparing_s = order.minutes * 60, time.monotonic() - started
+    checkpoint.resume(learner, say)
 
     def progress(tally: Tally) -> float:
+        if not budget_s:
+            return 1
         if order.steps:
             return tally.steps / order.steps
         finishing_s = trial.expected_s(syllabus.form, tally.pixels / tally.seconds)
         training_s = max(budget_s - preparing_s - finishing_s, MIN_TRAINING_SHARE * budget_s)
         return max(tally.seconds / training_s, tally.pixels / syllabus.most_pixels)
 
-    try:
-        learner.run(progress, lambda: checkpoint.save(learner.state()), order.seed)
-    except KeyboardInterrupt:
-        checkpoint.save(learner.state())
-        say("Stopped. Run the same command to go on.")
-        raise
+    on_gpu = hardware.on_gpu
+    feed = Feed(syllabus, (order.seed, learner.tally.steps), GPU_BATCH_SCALE if on_gpu else 1)
+    batches = DataLoader(feed, None, num_workers=hardware.threads if on_gpu else 0, pin_memory=on_gpu)
+    checkpoint.run(learner, batches, progress, say)
     if not order.steps and learner.tally.pixels >= syllabus.most_pixels:
         say("Finished with time to spare: more training would only learn these pictures by heart. More pictures help.")
     if learner.stopped_early:

@@ -1,5 +1,6 @@
 """Nests are polygons and detections are boxes, both in fractions of the whole picture."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 Point = tuple[float, float]
@@ -47,6 +48,11 @@ def shared_area(one: Rect, other: Rect) -> float:
     """Of a box with itself, its own area."""
     width, height = (min(one[axis + 2], other[axis + 2]) - max(one[axis], other[axis]) for axis in (0, 1))
     return max(width, 0) * max(height, 0)
+
+
+def side_of(box: Rect) -> float:
+    """The side of a square with the box's area."""
+    return math.sqrt(shared_area(box, box))
 
 
 def overlap(one: Rect, other: Rect) -> float:

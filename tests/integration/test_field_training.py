@@ -41,8 +41,8 @@ def write_orchard(folder, photos, size, radius, fruit):
     return folder
 
 
-def train(*words):
-    return main(["train", *map(str, words), "--threads", "1", "--no-int8"])
+def train(*words, strong=0):
+    return main(["train", *map(str, words), "--threads", "1", "--no-int8", "--strong", str(strong)])
 
 
 @pytest.fixture
@@ -82,7 +82,8 @@ def test_a_model_learnt_from_full_size_photos_says_how_to_tile_them(tmp_path, of
 
 def test_a_farm_with_no_network_still_learns_close_ups_and_is_told(tmp_path, offline, capsys):
     portraits = write_orchard(tmp_path / "portraits", 3, (320, 240), 50, 1)
-    assert train(portraits, "--steps", 2, "--out", tmp_path / "m.onnx") == 0
+    assert train(portraits, "--steps", 2, "--out", tmp_path / "m.onnx", strong=0.5) == 0
+    assert Model.load(tmp_path / "m.onnx").is_strong
     form, _ = model_file.read(tmp_path / "m.onnx")
     assert f"{offline[0]} could not be downloaded" in capsys.readouterr().out
     assert (form.training["start"], form.training["recipe"], form.tile_px) == ("the shipped model", "close-up", None)
@@ -111,7 +112,7 @@ def test_portraits_also_teach_empty_ground_far_birds_and_company_and_every_bird_
 @pytest.mark.parametrize(("recipe", "sheets"), [("small", True), ("goose", False)])
 def test_boxes_lie_on_their_fruit_in_a_sheet_of_windows_and_yolov4_gets_no_sheets(tmp_path, recipe, sheets):
     syllabus = syllabus_of(write_orchard(tmp_path, 3, (320, 320), 8, 12), recipe, 320)
-    pictures, truth = next(iter(Feed(syllabus, (0,))))
+    (pictures,), truth = next(iter(Feed(syllabus, (0,))))
     assert pictures.shape[2:] == ((384, 384) if sheets else (256, 320))
     columns, rows = ((truth.corners[:, :2] + truth.corners[:, 2:]) / 2)[truth.sure].long().T
     red, green, _ = pictures[truth.picture[truth.sure], :, rows, columns].T

@@ -1,11 +1,14 @@
 """`trapnest train` as its users run it, on drawn barns and with no network."""
 
+import hashlib
+
 import numpy as np
 import onnxruntime
 import pytest
 
 from trapnest.messages import Box
 from trapnest.vision.datasets import Label, read_dataset
+from trapnest.vision.encoder import ENCODER, encode
 from trapnest.vision.model import SHIPPED, Model
 from trapnest.vision.pictures import read_picture
 from trapnest.vision.scoring import score
@@ -37,22 +40,24 @@ def test_an_interrupted_run_goes_on_and_its_model_knows_the_barn_by_the_owner_s_
 
     def step_until_ctrl_c(learner, *batch):
         steps.append(learner.tally.steps)
-        if len(steps) == 4:
+        if len(steps) in (4, 10):  # once for each network
             raise KeyboardInterrupt
         step(learner, *batch)
 
     monkeypatch.setattr(loop.Learner, "_step", step_until_ctrl_c)
     out = tmp_path / "barn.onnx"
-    assert train(barn, "--steps", 6, "--out", out) == 130
-    assert not out.exists()
+    for _ in range(2):
+        assert train(barn, "--steps", 6, "--out", out) == 130
+        assert not out.exists()
     assert train(barn, "--steps", 6, "--out", out) == 0
-    assert steps == [0, 1, 2, 3, 3, 4, 5]
+    assert steps == [0, 1, 2, 3, 3, 4, 5, 0, 1, 2, 2, 3, 4, 5]
     assert list(tmp_path.iterdir()) == [out]
     assert "10 pictures" in capsys.readouterr().out
 
     model, pictures = Model.load(out), read_dataset(barn).pictures
     found = model.detect_crops([read_picture(picture.path) for picture in pictures], 0.05)
     assert model.classes == ["Goose", "Goose egg"]
+    assert model.is_strong
     assert score([picture.boxes for picture in pictures], found, model.classes).map50 > 0.6
 
 
@@ -78,6 +83,31 @@ def test_the_exported_graph_agrees_with_torch_at_any_size(barn):
         np.testing.assert_allclose(found[..., :4], expected[..., :4], atol=0.05)
         np.testing.assert_allclose(found[..., 4:], expected[..., 4:], atol=0.05)  # a tie may move a faint peak
         np.testing.assert_allclose(found[..., 4:].max(1), expected[..., 4:].max(1), atol=1e-4)
+
+
+def test_the_shipped_strong_graph_agrees_with_its_weights_in_a_batch(barn):
+    form, network = model_file.read_strong(SHIPPED)
+    session = onnxruntime.InferenceSession(model_file.export_strong(network).SerializeToString())
+    image = read_picture(max(read_dataset(barn).pictures, key=lambda picture: len(picture.boxes)).path)
+    batch = np.stack([form.prepare(view, whole=False)[0] for view in (image, image[::-1])])
+    features = encode(list(batch))
+    with torch.no_grad():
+        expected = network.eval().head.candidates(network(torch.from_numpy(batch), torch.from_numpy(features))).numpy()
+    (found,) = session.run(None, {"pictures": batch, "features": features})
+    assert expected[..., 4:].max() > 0.5
+    np.testing.assert_allclose(found[..., 4:].max(1), expected[..., 4:].max(1), atol=0.01)
+
+
+def test_a_model_with_no_strong_network_is_a_start_for_one_with_both(barn, tmp_path):
+    first, second = tmp_path / "first.onnx", tmp_path / "second.onnx"
+    assert train(barn, "--steps", 1, "--no-int8", "--strong", 0, "--out", first) == 0
+    assert train(barn, "--steps", 1, "--no-int8", "--start", first, "--out", second) == 0
+    assert [Model.load(path).is_strong for path in (first, second)] == [False, True]
+
+
+def test_the_encoder_is_the_one_that_users_strong_networks_were_trained_on():
+    content = (SHIPPED.parent / f"{ENCODER}.onnx").read_bytes()
+    assert hashlib.sha256(content).hexdigest().startswith("46f4d3336c7e508e")
 
 
 @pytest.mark.parametrize(("kernel", "stride"), [(5, 1), (5, 2), (3, 2)])
@@ -109,9 +139,17 @@ def test_a_wrong_option_is_named_before_any_training(barn, tmp_path, capsys, opt
 
 def test_the_shipped_model_is_small_and_never_saw_the_camera_that_it_is_tested_on():
     form, _ = model_file.read(SHIPPED)
-    assert SHIPPED.stat().st_size < 10_000_000
-    assert sorted(form.classes) == ["bird", "egg"]
-    assert set(form.training["data"]) <= {"coop", "egg-outlines", "egg-belt", "geese", "hens", "sim"}
+    strong, _ = model_file.read_strong(SHIPPED)
+    assert sum(file.stat().st_size for file in SHIPPED.parent.iterdir()) < 40_000_000
+    assert sorted(form.classes) == sorted(strong.classes) == ["bird", "egg"]
+    assert {*form.training["data"], *strong.training["data"]} <= {
+        "coop",
+        "egg-outlines",
+        "egg-belt",
+        "geese",
+        "hens",
+        "sim",
+    }
 
 
 def test_a_threshold_falls_midway_between_the_eggs_and_the_crumbs():

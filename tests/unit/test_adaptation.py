@@ -39,8 +39,8 @@ def crop_of(*boxes, region=(0, 0, 1, 1)):
 
 def show(learner, hour, hours, *boxes, **how):
     crop, answer = crop_of(*boxes, **how), CascadeAnswer(list(boxes), True)
-    learner.see(at(hour), CropResult(crop, answer, True))
-    learner.see(at(hour + hours), CropResult(crop, answer, False))
+    learner.see(CropResult(("north", "cam"), at(hour), crop, answer, True))
+    learner.see(CropResult(("north", "cam"), at(hour + hours), crop, answer, False))
 
 
 def day_of_laying(learner, day, *fixed, score=0.95, tally=True):

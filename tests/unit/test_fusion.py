@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from trapnest.messages import Box
 from trapnest.vision.close_ups import close_ups_of
 from trapnest.vision.fusion import Pass, fuse
+from trapnest.vision.plausibility import plausible
 
 
 def egg(left, top, side=0.1, score=0.8):
@@ -32,9 +33,9 @@ EGGS = st.lists(st.tuples(st.floats(0, 0.85), st.floats(0, 0.85)), min_size=1, m
 @given(EGGS, st.floats(0.002, 0.15), st.integers(1, 900), st.integers(1, 900))
 def test_every_egg_is_in_a_close_up_that_can_be_cut_from_a_picture_of_any_shape(places, side, width, height):
     eggs = [egg(left, top, side) for left, top in places]
-    close_ups = close_ups_of(eggs, (width, height), mirrored=True)
+    close_ups = close_ups_of(eggs, (width, height), 56, mirrored=True)
     for close_up in close_ups:
-        assert close_up.cut(np.zeros((height, width, 3), np.uint8), 32).shape == (32, 32, 3)
+        assert close_up.cut(np.zeros((height, width, 3), np.uint8)).shape == (close_up.side_px, close_up.side_px, 3)
     assert all(any(close_up.shows(each.box) for close_up in close_ups) for each in eggs)
 
 
@@ -42,7 +43,17 @@ def test_every_egg_is_in_a_close_up_that_can_be_cut_from_a_picture_of_any_shape(
 def test_a_box_in_a_close_up_goes_back_to_where_its_egg_lies(mirrored):
     image = np.zeros((200, 400, 3), np.uint8)
     image[20:60, 340:400] = 255
-    (close_up,) = close_ups_of([Box(label="egg", score=1, box=(0.85, 0.1, 1, 0.3))], (400, 200), mirrored=mirrored)
-    rows, columns = np.nonzero(close_up.cut(image, 256)[..., 0] > 128)
-    found = Box(label="egg", score=1, box=np.divide([columns.min(), rows.min(), columns.max(), rows.max()], 256))
+    (close_up,) = close_ups_of([Box(label="egg", score=1, box=(0.85, 0.1, 1, 0.3))], (400, 200), 56, mirrored=mirrored)
+    rows, columns = np.nonzero(close_up.cut(image)[..., 0] > 128)
+    found = Box(
+        label="egg", score=1, box=np.divide([columns.min(), rows.min(), columns.max(), rows.max()], close_up.side_px)
+    )
     assert close_up.place(found).box == pytest.approx((0.85, 0.1, 1, 0.3), abs=0.01)
+
+
+def test_a_sliver_in_a_heap_counts_once_and_a_crumb_as_faint_or_a_speck_does_not():
+    plain, crumb, speck = egg(0.4, 0.4, score=0.9), egg(0.1, 0.1, score=0.4), egg(0.8, 0.8, 0.01, score=0.9)
+    sliver = Box(label="egg", score=0.4, box=(0.41, 0.36, 0.51, 0.43))
+    its_end = Box(label="egg", score=0.39, box=(0.41, 0.36, 0.46, 0.41))
+    kept = plausible([plain, speck, sliver, crumb, its_end], 400, whole=False)
+    assert [box.box for box in kept if box.score >= 0.5] == [plain.box, sliver.box]

@@ -1,6 +1,5 @@
 """One camera's evidence, gathered as its looks come, and the adaptation that has been learnt from it."""
 
-from datetime import datetime
 from typing import Literal
 
 from pydantic import Field
@@ -28,8 +27,8 @@ class CameraLearner(StoredModel):
     nests: dict[str, NestEvidence] = Field(default_factory=dict)
     adaptation: Adaptation = Adaptation()
 
-    def see(self, time: datetime, examined: CropResult) -> None:
-        crop, (boxes, is_counted), is_new_count = examined
+    def see(self, result: CropResult) -> None:
+        _, time, crop, (boxes, is_counted), is_new_count = result
         evidence = self._evidence(crop.nest)
         if evidence.region not in (None, crop.region):  # the nest has been drawn again
             evidence = self.nests[crop.nest] = NestEvidence()

@@ -11,13 +11,12 @@ from trapnest.messages import TagRead, Tally
 from trapnest.site import Barn
 from trapnest.topics import Event
 from trapnest_detector.adaptation.learner import CameraLearner
+from trapnest_detector.cascade_runner import CameraKey
 from trapnest_detector.shelf import replace_file
 
 log = logging.getLogger(__name__)
 
 LEARN_EVERY_S = 3600.0  # for each camera
-
-Place = tuple[str, str]
 
 
 class LearnerStore:
@@ -33,7 +32,7 @@ class LearnerStore:
         self._learners = {(barn, camera.id): self._load((barn, camera.id)) for barn, camera in cameras}
         self._due_s = dict.fromkeys(self._learners, now_s + LEARN_EVERY_S)
 
-    def __getitem__(self, place: Place) -> CameraLearner:
+    def __getitem__(self, place: CameraKey) -> CameraLearner:
         return self._learners[place]
 
     def hear(self, event: Event) -> None:
@@ -59,7 +58,7 @@ class LearnerStore:
         for place in self._learners:
             self._save(place)
 
-    def _load(self, place: Place) -> CameraLearner:
+    def _load(self, place: CameraKey) -> CameraLearner:
         path = self._path(place)
         try:
             kept = CameraLearner.model_validate_json(path.read_bytes()) if path and path.exists() else None
@@ -68,7 +67,7 @@ class LearnerStore:
             kept = None
         return kept if kept and kept.model == self._model else CameraLearner(model=self._model)
 
-    def _save(self, place: Place) -> None:
+    def _save(self, place: CameraKey) -> None:
         learner = self._learners[place]
         if (path := self._path(place)) is None or not any(each.counts for each in learner.nests.values()):
             return
@@ -77,7 +76,7 @@ class LearnerStore:
         except OSError as error:
             log.warning("What camera %s has taught cannot be kept: %s", place[1], error)
 
-    def _path(self, place: Place) -> Path | None:
+    def _path(self, place: CameraKey) -> Path | None:
         barn, camera = place
         return self._folder and self._folder / barn / f"{camera}.json"
 

@@ -85,8 +85,9 @@ class Network(nn.Module):
         super().__init__()
         self.backbone, self.neck, self.head = backbone, neck, head
 
-    def forward(self, pictures: Tensor) -> list[Tensor]:
-        return list(self.head(self.neck(self.backbone(pictures))))
+    def forward(self, pictures: Tensor, *features: Tensor) -> list[Tensor]:
+        """Only the strong network takes `features`, which are the encoder's."""
+        return list(self.head(self.neck(self.backbone(pictures), *features)))
 
 
 def conv_unit(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:

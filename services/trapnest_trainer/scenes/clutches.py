@@ -71,7 +71,7 @@ def _settled(lengths: Floats, widths: Floats, headings: Floats, nest_px: float, 
 def _heights(places: Floats, widths: Floats, random: Random) -> Floats:
     """The heights of the eggs' centres. An egg that has slipped under a neighbour is moved there."""
     heights = widths * (random.uniform(0.15, 0.5) + random.normal(0, 0.07, len(widths)))
-    for egg in np.flatnonzero(random.random(len(widths)) < random.choice((0, 0.15, 0.3))):
+    for egg in np.flatnonzero(random.random(len(widths)) < random.choice((0, 0.2, 0.4))):
         distances = np.linalg.norm(places - places[egg], axis=1)
         if len(distances) > 2 and np.sort(distances)[1] < 1.5 * widths[egg]:
             neighbours = places[np.argsort(distances)[1:3]]

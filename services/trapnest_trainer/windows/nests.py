@@ -17,6 +17,7 @@ SHAPES = ((1, 1), (5 / 6, 5 / 6), (1, 1), (7 / 6, 7 / 6), (1, 1), (5 / 3, 3 / 2)
 ON_A_BOX = 0.8  # of windows; the rest fall anywhere
 BORROWED_PLACES = 0.3  # of those on a box in a real picture
 SCENE_SCALE = 0.95
+CLOSE_UPS, CLOSE_UP_ZOOM = 0.25, (1.3, 2.8)  # detection enlarges whatever may be an egg, crumbs and droppings too
 MAX_BOX_WINDOWS = 1.05
 AS_NEST_CROP = 0.45  # of windows on a box in a real picture; the rest are at the scale of the whole picture
 
@@ -36,8 +37,9 @@ class NestWindows(Windows):
         framing = self._syllabus.recipe.framing
         scene = self._scenes and random.random() < self._syllabus.scene_share and self._scenes.take()
         if scene:
-            focus = self._focus(scene) if random.random() < ON_A_BOX else None
-            scale = max(SCENE_SCALE, *(size / scene.size))
+            is_close_up = random.random() < CLOSE_UPS
+            focus = self._focus(scene) if random.random() < (ON_A_BOX / 2 if is_close_up else ON_A_BOX) else None
+            scale = max(SCENE_SCALE, *(size / scene.size)) * (log_uniform(random, *CLOSE_UP_ZOOM) if is_close_up else 1)
             return frame(scene, scale, focus.corners if focus else None, size, framing, random), None
         example = (photo or album.pick(random)).load()
         focus = self._focus(self._guide(example)) if random.random() < ON_A_BOX else None

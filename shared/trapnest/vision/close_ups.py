@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from trapnest.geometry import Rect, centre, within
 from trapnest.messages import Box
 from trapnest.pixels import Image
-from trapnest.vision.native import resize
+from trapnest.vision.native import STRIDE_PX, resize
 
-LEAST_EGGS_ACROSS = 4.6  # with fewer, a close-up loses the nest around an egg
-MOST_EGGS_ACROSS = 8.0  # with more, the sliver of an egg in a heap is lost
-MARGIN_EGGS = 0.8  # around a clutch, for the eggs that the first pass missed
+LEAST_SIDE_PX, MOST_SIDE_PX = 224, 416  # for the network; a smaller close-up loses the nest around an egg
+MOST_EGGS_ACROSS = 7.0  # with more, the sliver of an egg in a heap is lost
+MARGIN_EGGS = 0.7  # around a clutch, for the eggs that the first pass missed
 RIM_EGGS = 0.4  # an egg whose centre is this near the edge is cut by it
 LEAST_SIZE_SHARE = 0.4  # of a group's first egg; anything smaller needs a close-up of its own
 
@@ -25,14 +25,16 @@ class CloseUp(NamedTuple):
     rim: float
     """The share of each side in which eggs are cut."""
     mirrored: bool
+    side_px: int
+    """The size that it is given for the network."""
 
-    def cut(self, image: Image, side_px: int) -> Image:
+    def cut(self, image: Image) -> Image:
         height, width = image.shape[:2]
         left, top, right, bottom = np.round(np.multiply(self.region, (width, height, width, height))).astype(int)
         inside = image[max(top, 0) : bottom, max(left, 0) : right]
         above, below, before, after = (max(int(beyond), 0) for beyond in (-top, bottom - height, -left, right - width))
         square = cv2.copyMakeBorder(inside, above, below, before, after, cv2.BORDER_CONSTANT, value=cv2.mean(inside))
-        return resize(square[:, ::-1] if self.mirrored else square, side_px, side_px)
+        return resize(square[:, ::-1] if self.mirrored else square, self.side_px, self.side_px)
 
     def place(self, box: Box) -> Box:
         """Turns a box in the close-up into one in the picture."""
@@ -48,18 +50,29 @@ class CloseUp(NamedTuple):
         return left <= x <= right and top <= y <= bottom
 
 
-def close_ups_of(eggs: Sequence[Box], size: tuple[int, int], *, mirrored: bool, zoom: float = 1) -> list[CloseUp]:
-    """A close-up for each group of these eggs, that of the first egg first. `size` is the picture's, in pixels."""
+def close_ups_of(eggs: Sequence[Box], size: tuple[int, int], shown_egg_px: float, *, mirrored: bool) -> list[CloseUp]:
+    """Returns a close-up for each group of these eggs, that of the first egg first.
+
+    `size` is the picture's in pixels, and `shown_egg_px` is how large an egg should be for the network.
+    """
     corners = np.array([egg.box for egg in eggs]).reshape(-1, 4) * np.tile(size, 2)
     close_ups = []
     while len(corners):
         egg_px = float(np.sqrt((corners[0, 2:] - corners[0, :2]).prod()))
         group = _group_around_the_first(corners, egg_px)
         low, high = corners[group, :2].min(0), corners[group, 2:].max(0)
-        side_px = max((high - low).max() + 2 * MARGIN_EGGS * egg_px, LEAST_EGGS_ACROSS * egg_px / zoom, 16)
+        side_px = max((high - low).max() + 2 * MARGIN_EGGS * egg_px, LEAST_SIDE_PX * egg_px / shown_egg_px, 16)
+        shown_px = np.clip(side_px * shown_egg_px / max(egg_px, 1), LEAST_SIDE_PX, MOST_SIDE_PX)
         corner = _within_reach((low + high - side_px) / 2, side_px, size, RIM_EGGS * egg_px)
         left, top, right, bottom = (np.concatenate([corner, corner + side_px]) / np.tile(size, 2)).tolist()
-        close_ups.append(CloseUp((left, top, right, bottom), RIM_EGGS * egg_px / side_px, mirrored))
+        close_ups.append(
+            CloseUp(
+                (left, top, right, bottom),
+                RIM_EGGS * egg_px / side_px,
+                mirrored,
+                round(shown_px / STRIDE_PX) * STRIDE_PX,
+            )
+        )
         corners = np.delete(corners, group, 0)
     return close_ups
 

@@ -52,6 +52,10 @@ def standardise(image: NDArray[Any]) -> NDArray[np.float32]:
     return np.asarray(cv2.transform(image.astype(np.float32), matrix), np.float32)
 
 
+def as_tensor(image: NDArray[Any]) -> NDArray[np.float32]:
+    return np.ascontiguousarray(standardise(image).transpose(2, 0, 1))
+
+
 def resize(image: NDArray[Any], width: int, height: int) -> NDArray[Any]:
     """Halve by averaging while that fits, then interpolate: as free of aliasing as INTER_AREA, and much quicker."""
     while image.shape[1] >= 2 * width and image.shape[0] >= 2 * height:
@@ -124,7 +128,7 @@ class NativeFormat(BaseModel):
     def prepare(self, image: NDArray[Any], whole: bool) -> tuple[NDArray[np.float32], Placement]:
         """A BGR picture as the network's CHW input. Pictures with equal placements can share a batch."""
         placement = self.place(image.shape[1], image.shape[0], whole)
-        return np.ascontiguousarray(standardise(resize(image, *placement)).transpose(2, 0, 1)), placement
+        return as_tensor(resize(image, *placement)), placement
 
     def decode(self, outputs: Sequence[NDArray[Any]], placement: Placement, floor: float) -> list[Box]:
         """One picture's row of each output, as boxes with calibrated scores of `floor` or more, best first."""

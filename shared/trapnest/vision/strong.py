@@ -1,18 +1,22 @@
 """Detects with a strong network, in several passes whose boxes are fused.
 
 The first pass is an overview. A large picture gets a second, in more detail. Eggs are then counted in close-ups, and
-any that stay in doubt are looked at once more. A pass counts the more on a thing, the nearer that thing was to the size
-at which the network sees it best.
+heaps and any that stay in doubt are looked at once more, closer still. A pass counts the more on a thing, the nearer
+that thing was to the size at which the network sees it best.
 """
 
 import base64
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import combinations
 from typing import Self
 
+import numpy as np
+from numpy.typing import NDArray
+
 from trapnest.errors import InputError
-from trapnest.geometry import shared_area
+from trapnest.geometry import side_of
 from trapnest.labels import kind_of
 from trapnest.messages import Box
 from trapnest.pixels import Image
@@ -20,18 +24,28 @@ from trapnest.vision.close_ups import CloseUp, close_ups_of
 from trapnest.vision.detector import Detector, Format, SinglePass
 from trapnest.vision.encoder import EncodedGraph
 from trapnest.vision.fusion import Pass, fuse
-from trapnest.vision.native import STRONG_KEY, NativeFormat
+from trapnest.vision.native import STRONG_KEY, NativeFormat, Placement, as_tensor
+from trapnest.vision.plausibility import leans_on, plausible
 from trapnest.vision.runtime import Graph
 
 FAINTEST = 0.05  # raw; a weaker box does not move the mean of a few passes
 WORTH_A_CLOSE_UP = 0.25  # raw
 IN_DOUBT = (0.15, 0.8)  # calibrated
-CLOSE_UP_PX = 256
-SECOND_ZOOM = 1.25
+FIRST_EGG_PX, SECOND_EGG_PX = 52, 80  # in the two rounds of close-ups; the sliver of an egg needs the second
 MOST_CLOSE_UPS = {False: 2, True: 6}  # in each round, for a nest's crop and for a whole picture
 BEST_EGG_PX, BEST_BIRD_PX = 56, 160
 EGG_TOLERANCE, BIRD_TOLERANCE = 0.5, 0.8  # standard deviations of the size's logarithm
-PART_OF_A_BIRD = 0.75  # a box that lies this much within a surer one of its class is a part of the same thing
+
+
+class _AtOwnSize:
+    """The format for close-ups, which are cut at the size that they need."""
+
+    def __init__(self, form: NativeFormat) -> None:
+        self.classes = form.classes
+        self.decode = form.decode
+
+    def prepare(self, image: Image, whole: bool) -> tuple[NDArray[np.float32], Placement]:
+        return as_tensor(image), Placement(image.shape[1], image.shape[0])
 
 
 class StrongDetector:
@@ -40,7 +54,7 @@ class StrongDetector:
         self._quick = quick
         raw = form.uncalibrated()
         self._network = SinglePass(graph, raw)
-        self._close_up_network = SinglePass(graph, raw.model_copy(update={"crop_px": CLOSE_UP_PX}))
+        self._close_up_network = SinglePass(graph, _AtOwnSize(raw))
 
     @classmethod
     def inside(cls, quick: Graph, quick_form: Format) -> Self | None:
@@ -61,9 +75,11 @@ class StrongDetector:
         passes = self._overviews(images, whole)
         self._add_close_ups(images, passes, whole, again=False)
         self._add_close_ups(images, passes, whole, again=True)
-        calibrated = (map(self._form.calibrate, _without_parts(fuse(each))) for each in passes)
-        found = ([box for box in boxes if box.score >= floor] for boxes in calibrated)
-        return [sorted(boxes, key=lambda box: -box.score) for boxes in found]
+        found = []
+        for image, each in zip(images, passes, strict=True):
+            boxes = map(self._form.calibrate, _fused(each, image, whole))
+            found.append(sorted((box for box in boxes if box.score >= floor), key=lambda box: -box.score))
+        return found
 
     def _overviews(self, images: Sequence[Image], whole: bool) -> list[list[Pass]]:
         form = self._form
@@ -83,30 +99,36 @@ class StrongDetector:
         wanted = [
             (index, close_up)
             for index, image in enumerate(images)
-            for close_up in self._close_ups(image, passes[index], again)[: MOST_CLOSE_UPS[whole]]
+            for close_up in self._close_ups(image, passes[index], whole, again)[: MOST_CLOSE_UPS[whole]]
         ]
-        squares = [close_up.cut(images[index], CLOSE_UP_PX) for index, close_up in wanted]
+        squares = [close_up.cut(images[index]) for index, close_up in wanted]
         answers = self._close_up_network.detect(squares, FAINTEST, whole=False)
         for (index, close_up), boxes in zip(wanted, answers, strict=True):
             passes[index].append(Pass([close_up.place(box) for box in boxes], partial(_weight_in, close_up)))
 
-    def _close_ups(self, image: Image, passes: list[Pass], again: bool) -> list[CloseUp]:
+    def _close_ups(self, image: Image, passes: list[Pass], whole: bool, again: bool) -> list[CloseUp]:
         if "egg" not in map(kind_of, self._form.classes):
             return []
-        eggs = [box for box in fuse(passes) if kind_of(box.label) == "egg" and box.score >= WORTH_A_CLOSE_UP]
+        boxes = _fused(passes, image, whole)
+        eggs = [box for box in boxes if kind_of(box.label) == "egg" and box.score >= WORTH_A_CLOSE_UP]
         size = image.shape[1], image.shape[0]
         if not again:
-            return close_ups_of(eggs, size, mirrored=True)
-        doubtful = [egg for egg in eggs if IN_DOUBT[0] < self._form.calibrate(egg).score < IN_DOUBT[1]]
-        closer = close_ups_of(eggs, size, mirrored=False, zoom=SECOND_ZOOM)
-        return [close_up for close_up in closer if any(close_up.shows(egg.box) for egg in doubtful)]
+            return close_ups_of(eggs, size, FIRST_EGG_PX, mirrored=True)
+        hard = [egg for egg in eggs if IN_DOUBT[0] < self._form.calibrate(egg).score < IN_DOUBT[1]]
+        hard += [egg for egg, other in combinations(eggs, 2) if leans_on(egg, other)]
+        closer = close_ups_of(eggs, size, SECOND_EGG_PX, mirrored=False)
+        return [close_up for close_up in closer if any(close_up.shows(egg.box) for egg in hard)]
+
+
+def _fused(passes: list[Pass], image: Image, whole: bool) -> list[Box]:
+    return plausible(fuse(passes), math.sqrt(image[..., 0].size), whole=whole)
 
 
 def _weight_by_size(box: Box, side_px: float) -> float:
     """`side_px` is the side of a square as large as the whole picture was in this pass."""
     is_egg = kind_of(box.label) == "egg"
     best_px, tolerance = (BEST_EGG_PX, EGG_TOLERANCE) if is_egg else (BEST_BIRD_PX, BIRD_TOLERANCE)
-    size_px = max(math.sqrt(shared_area(box.box, box.box)) * side_px, 1)
+    size_px = max(side_of(box.box) * side_px, 1)
     return math.exp(-((math.log(size_px / best_px) / tolerance) ** 2) / 2)
 
 
@@ -114,24 +136,8 @@ def _weight_in(close_up: CloseUp, box: Box) -> float:
     """A close-up shows too little of a bird to speak of her."""
     if kind_of(box.label) != "egg" or not close_up.shows(box.box):
         return 0
-    return _weight_by_size(box, CLOSE_UP_PX / math.sqrt(shared_area(close_up.region, close_up.region)))
+    return _weight_by_size(box, close_up.side_px / side_of(close_up.region))
 
 
 def _share_of(passes: list[Pass], share: float) -> Callable[[Box], float]:
     return lambda box: share * sum(each.weight(box) for each in passes)
-
-
-def _without_parts(boxes: list[Box]) -> list[Box]:
-    """The network answers for each range of sizes apart, so it may box a bird's head as well as the bird."""
-    kept: list[Box] = []
-    for box in boxes:
-        if not any(_is_part(box, surer) for surer in kept):
-            kept.append(box)
-    return kept
-
-
-def _is_part(box: Box, surer: Box) -> bool:
-    if box.label != surer.label or kind_of(box.label) != "bird":
-        return False
-    smaller = min(shared_area(box.box, box.box), shared_area(surer.box, surer.box))
-    return shared_area(box.box, surer.box) > PART_OF_A_BIRD * smaller

@@ -64,9 +64,9 @@ class Pipeline:
         faults = self._inspector.inspect(look, view)
         if faults.nests:
             self._send(Event(topics.PICTURE_FAULTS, self._barn, self.camera.id, faults))
-        (examined,) = self._runner.examine([(self._barn, look)], stills=is_still)
+        (examined,) = self._runner.examine([((self._barn, self.camera.id), look)], stills=is_still)
         for each in examined:
-            self.learner.see(look.time, each)
+            self.learner.see(each)
         crops = [SeenCrop.of(each.crop, each.answer.boxes) for each in examined]
         self._journal.add(SeenLook(look.time, file, crops, faults.nests))
         model = self._runner.model.name

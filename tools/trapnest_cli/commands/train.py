@@ -38,6 +38,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--recipe",
         help="quick, small, close-up, paper, goose, pheasant or jujube (default: as network and data suggest)",
     )
+    add(
+        "--strong",
+        type=_between(float, 0, 1),
+        metavar="SHARE",
+        help="the strong network's share of the time; 0 for none",
+    )
     add("--scenes", type=_between(float, 0, 1), metavar="SHARE", help="how much of the training is on generated nests")
     add("--size", type=_between(int, 64, 2048), metavar="PX", help="scale whole pictures to this square's area")
     add("--nest-size", type=_between(int, 96, 320), metavar="PX", help="the same for a nest's crop (default 208)")

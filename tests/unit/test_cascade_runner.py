@@ -1,0 +1,49 @@
+"""The shipped model's two networks at work on drawn nests."""
+
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from trapnest.geometry import crop_region
+from trapnest.messages import SIGHTING
+from trapnest.pixels import Look, NestCrop
+from trapnest.vision.model import Model
+from trapnest_camera.views import StillView
+from trapnest_detector.cascade_runner import CascadeRunner
+from trapnest_sim.drawing import Scene
+from trapnest_sim.script import CameraScript, NestScript, polygon
+
+DAWN = datetime(2026, 3, 1, 5, tzinfo=UTC)
+CAMERA = ("north", "cam")
+EGGS = (0, 2, 4)
+
+
+@pytest.fixture(scope="module")
+def crops():
+    scene = Scene(CameraScript("cam", tuple(NestScript(f"n{eggs}", eggs, ()) for eggs in EGGS)))
+    view, regions = StillView(0, scene.frame(0)), [crop_region(polygon(place)) for place in range(3)]
+    return [NestCrop(f"n{eggs}", region, view.crop(region)) for eggs, region in zip(EGGS, regions, strict=True)]
+
+
+def eggs_in(result):
+    return sum(box.label == "egg" and box.score >= SIGHTING for box in result.answer.boxes)
+
+
+def test_counts_that_a_busy_detector_puts_off_are_made_when_it_is_idle_and_show_in_the_next_look(crops):
+    runner = CascadeRunner(Model.load())
+    (first,) = runner.examine([(CAMERA, Look(DAWN, crops))], most_counts=1)
+    assert [result.is_new_count for result in first] == [True, False, False]
+    assert [result.crop.nest for result in runner.catch_up(5)] == ["n2", "n4"]
+    assert not runner.is_behind
+    (later,) = runner.examine([(CAMERA, Look(DAWN + timedelta(seconds=55), crops))], most_counts=0)
+    assert [(eggs_in(each), each.answer.is_counted, each.is_new_count) for each in later] == [
+        (eggs, True, False) for eggs in EGGS
+    ]
+
+
+def test_two_looks_at_one_nest_in_a_batch_take_one_count_and_the_quick_network_alone_takes_none(crops):
+    looks = [(CAMERA, Look(DAWN + timedelta(seconds=second), crops[1:2])) for second in range(2)]
+    for model, counts in ((Model.load(), [True, False]), (Model.load(quick=True), [False, False])):
+        results = [result for (result,) in CascadeRunner(model).examine(looks)]
+        assert [result.is_new_count for result in results] == counts
+        assert [eggs_in(result) for result in results] == [2, 2]
