@@ -35,8 +35,9 @@ class _Watched:
 
 
 class Lookout:
-    def __init__(self, nests: Sequence[Nest], sentry: Sentry | None = None) -> None:
-        """A `sentry` sees the same pictures, and adds its looks at zones."""
+    def __init__(self, nests: Sequence[Nest], sentry: Sentry | None = None, *, stills: bool = False) -> None:
+        """A `sentry` sees the same pictures, and adds its looks at zones. `stills` come far apart."""
+        self._stills = stills
         self._sentry = sentry
         self._read: tuple[View | None, list[Grid]] = None, []
         self._nests = [_Watched(nest.id, crop_region(nest.polygon), NestGauge(nest.polygon)) for nest in nests]
@@ -77,7 +78,11 @@ class Lookout:
             if not closely:
                 nest.settled = grid
         zones = self._sentry.see(view) if self._sentry else []
-        return [*(_look(previous, before) if previous and not was_blank else []), *_look(view, now), *zones]
+        return [
+            *(_look(previous, before) if previous and not was_blank else []),
+            *_look(view, now, self._stills),
+            *zones,
+        ]
 
     def part(self) -> list[Look]:
         """No more pictures will come, so look at how the last one left each nest."""
@@ -107,9 +112,9 @@ class Lookout:
 
 def look_at_all(view: View, nests: Sequence[Nest]) -> list[Look]:
     """For pictures so far apart that each is worth a look."""
-    return Lookout(nests).see(view)
+    return Lookout(nests, stills=True).see(view)
 
 
-def _look(view: View, nests: Sequence[_Watched]) -> list[Look]:
+def _look(view: View, nests: Sequence[_Watched], still: bool = False) -> list[Look]:
     crops = [NestCrop(nest.id, nest.region, view.crop(nest.region)) for nest in nests]
-    return [Look(moment(view.time_s), crops)] if crops else []
+    return [Look(moment(view.time_s), crops, still=still)] if crops else []

@@ -18,12 +18,13 @@ from trapnest_detector.token_bucket import Need, TokenBucket
 
 LEAST_CELLS = 3  # fewer changed cells are noise
 CHANGED_SHARE = 0.25  # of a box's cells
+GONE_EGG_SHARE = 0.1
 SAME_THING = 0.3  # the IoU of a quick box with a strong one
 PLAIN_BIRD = 0.8  # the quick network's score; below it, a sitter is in doubt
 SETTLED_AFTER_S = 2.0  # the camera looks more often than this while anything moves
 MOTIONLESS_S = 20.0  # a real sitter seldom keeps still for this long, and a sack always does
-LONE_AFTER_S = 90.0  # no other look will confirm a picture that comes this long after the last
 STALE_AFTER_S = 7200.0  # a count is renewed in case a change was too faint to notice
+STILL_STALE_AFTER_S = 90.0  # the same for still pictures, between which a bird can come, lay and go
 BUCKET_COUNTS, REFILL_S = 6, 600.0  # for each nest; a visit takes one or two counts
 
 _INSET = CROP_MARGIN / (1 + 2 * CROP_MARGIN)
@@ -61,11 +62,10 @@ class NestCascade:
     def need(self, look: QuickLook, *, is_still_picture: bool = False) -> Need:
         """A still picture, unlike a frame of a video, is counted whenever it shows anything new."""
         if self._count is None or self._previous is None:
-            return Need.DECISIVE if is_still_picture else Need.ROUTINE
-        gap_s = abs(look.time_s - self._previous.time_s)
+            return Need.CERTAIN if is_still_picture else Need.ROUTINE
         boxes, is_counted = self._combined(look)
-        if gap_s >= LONE_AFTER_S or (is_still_picture and not is_counted):
-            return Need.DECISIVE
+        if is_still_picture and (not is_counted or abs(look.time_s - self._count.time_s) >= STILL_STALE_AFTER_S):
+            return Need.CERTAIN
         if is_counted:
             need = Need.ROUTINE if abs(look.time_s - self._count.time_s) >= STALE_AFTER_S else Need.NONE
         else:
@@ -90,9 +90,9 @@ class NestCascade:
         is_still = not _shows_a_change(changes(previous.grid, look.grid))
         is_settled = is_still or gap_s >= SETTLED_AFTER_S
         if (sitter := _sitter_score(boxes)) >= SIGHTING:
-            if is_still and gap_s >= MOTIONLESS_S and not self._is_confirmed(boxes):
-                return Need.DECISIVE
-            return Need.ROUTINE if is_settled and sitter < PLAIN_BIRD else Need.NONE
+            is_motionless = is_still and gap_s >= MOTIONLESS_S and not self._is_confirmed(boxes)
+            is_doubtful = is_settled and sitter < PLAIN_BIRD
+            return Need.ROUTINE if is_motionless or is_doubtful else Need.NONE
         has_just_gone = self._had_bird and _best_bird(boxes) < SIGHTING
         if self._visited and (is_settled or has_just_gone):
             return Need.DECISIVE
@@ -105,18 +105,24 @@ class NestCascade:
         if self._count is None:
             return CascadeAnswer(list(look.boxes), False)
         changed = changes(self._count.grid, look.grid)
-        standing = [box for box in self._count.boxes if under(changed, box.box).mean() < CHANGED_SHARE]
+        standing = [box for box in self._count.boxes if _stands(box, changed, look.boxes)]
         new = [
             box for box in look.boxes if under(changed, box.box).mean() >= CHANGED_SHARE and not _repeats(box, standing)
         ]
         return CascadeAnswer(sorted(standing + new, key=lambda box: -box.score), not _shows_a_change(changed))
 
 
+def _stands(counted: Box, changed: Changes, quick: Sequence[Box]) -> bool:
+    """An egg may be much the colour of the straw, so a small change ends one that the quick network does not see."""
+    is_unseen_egg = kind_of(counted.label) == "egg" and not _repeats(counted, quick)
+    return bool(under(changed, counted.box).mean() < (GONE_EGG_SHARE if is_unseen_egg else CHANGED_SHARE))
+
+
 def _shows_a_change(changed: Changes) -> bool:
     return bool(under(changed, _NEST).sum() >= LEAST_CELLS)
 
 
-def _repeats(box: Box, others: list[Box]) -> bool:
+def _repeats(box: Box, others: Sequence[Box]) -> bool:
     sightings = (other for other in others if other.label == box.label and other.score >= SIGHTING)
     return any(overlap(box.box, other.box) > SAME_THING for other in sightings)
 

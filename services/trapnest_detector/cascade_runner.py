@@ -13,6 +13,7 @@ from trapnest_detector.looking import WEAKEST_EVIDENCE, require_nest_classes
 from trapnest_detector.token_bucket import Need
 
 FAINTEST_KEPT = 0.02  # of the strong network's boxes; what a camera has taught may lift one to a sighting
+FIRST_COUNTS_AT_ONCE = 12  # about six seconds' work; with more, cameras would wait too long for their answers
 
 CameraKey = tuple[str, str]
 """A barn, and a camera in it."""
@@ -34,6 +35,7 @@ class _Job(NamedTuple):
     time: datetime
     crop: NestCrop
     quick: QuickLook
+    still: bool
 
     @property
     def nest(self) -> NestKey:
@@ -52,20 +54,23 @@ class CascadeRunner:
         return bool(self._put_off)
 
     def examine(
-        self, looks: Sequence[tuple[CameraKey, Look]], *, most_counts: int | None = None, stills: bool = False
+        self, looks: Sequence[tuple[CameraKey, Look]], *, most_counts: int | None = None
     ) -> list[list[CropResult]]:
         """Returns a result for each crop of each look. Counts past `most_counts` are put off until `catch_up`."""
-        crops = [(camera, look.time, crop) for camera, look in looks for crop in look.crops]
+        crops = [(camera, look, crop) for camera, look in looks for crop in look.crops]
         found = self.model.quick.detect_crops([crop.image for _, _, crop in crops], WEAKEST_EVIDENCE)
         pairs = zip(crops, found, strict=True)
         if self.model.is_strong:
             jobs = [
-                _Job(camera, time, crop, QuickLook.of(time.timestamp(), crop.image, boxes))
-                for (camera, time, crop), boxes in pairs
+                _Job(camera, look.time, crop, QuickLook.of(look.time.timestamp(), crop.image, boxes), look.still)
+                for (camera, look, crop), boxes in pairs
             ]
-            results = iter(self._in_turns(jobs, len(jobs) if most_counts is None else most_counts, stills))
+            results = iter(self._in_turns(jobs, len(jobs) if most_counts is None else most_counts))
         else:
-            results = (CropResult(*each, CascadeAnswer(boxes, False), False) for each, boxes in pairs)
+            results = (
+                CropResult(camera, look.time, crop, CascadeAnswer(boxes, False), False)
+                for (camera, look, crop), boxes in pairs
+            )
         return [list(islice(results, len(look.crops))) for _, look in looks]
 
     def catch_up(self, most_counts: int) -> list[CropResult]:
@@ -73,13 +78,14 @@ class CascadeRunner:
         jobs = [self._put_off.pop(nest) for nest in list(self._put_off)[:most_counts]]
         return self._counted(jobs)
 
-    def _in_turns(self, jobs: list[_Job], counts_left: int, stills: bool) -> list[CropResult]:
+    def _in_turns(self, jobs: list[_Job], counts_left: int) -> list[CropResult]:
         """A nest's looks go in turn, since each depends on the last. Different nests' counts share a batch."""
         results: dict[int, CropResult] = {}
         for turn in _turns(jobs):
-            needs = {at: self._cascades[jobs[at].nest].need(jobs[at].quick, is_still_picture=stills) for at in turn}
+            needs = {at: self._need(jobs[at]) for at in turn}
             needy = sorted((at for at in turn if needs[at] is not Need.NONE), key=needs.__getitem__, reverse=True)
-            chosen = needy[:counts_left]
+            certain = sum(needs[at] is Need.CERTAIN for at in needy)
+            chosen = needy[: max(counts_left, certain)]
             counts_left -= len(chosen)
             results |= zip(chosen, self._counted([jobs[at] for at in chosen]), strict=True)
             for at in turn:
@@ -92,6 +98,12 @@ class CascadeRunner:
                     answer = self._cascades[job.nest].answer(job.quick, None)
                     results[at] = CropResult(job.camera, job.time, job.crop, answer, False)
         return [results[at] for at in range(len(jobs))]
+
+    def _need(self, job: _Job) -> Need:
+        """A nest's first answer is what its first visit is measured against, so a few are never put off."""
+        is_first = job.nest not in self._cascades and len(self._cascades) < FIRST_COUNTS_AT_ONCE
+        need = self._cascades[job.nest].need(job.quick, is_still_picture=job.still)
+        return Need.CERTAIN if is_first else need
 
     def _counted(self, jobs: list[_Job]) -> list[CropResult]:
         found = self.model.detect_crops([job.crop.image for job in jobs], FAINTEST_KEPT)

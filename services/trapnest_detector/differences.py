@@ -1,8 +1,7 @@
-"""Where two crops of one nest differ, judged on a small grid of their brightness."""
+"""Where two crops of one nest differ, judged on a small grid of their colours."""
 
 import math
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -23,14 +22,14 @@ STEEPEST_DRIFT = 1.25  # light that changed more than this makes another picture
 
 
 def grid_of(image: Image) -> Grid:
-    grey = resize(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), 2 * CELLS, 2 * CELLS)
-    return resize(grey.astype(np.float32), CELLS, CELLS)
+    return resize(resize(image, 2 * CELLS, 2 * CELLS).astype(np.float32), CELLS, CELLS)
 
 
 def changes(before: Grid, after: Grid) -> Changes:
     """Returns which cells have changed, once drifting light is divided out."""
-    gain = np.clip(np.median((after + 1) / (before + 1)), 1 / STEEPEST_DRIFT, STEEPEST_DRIFT)
-    difference = np.abs(after - before * gain)
+    ratios = (after[::2, ::2] + 1) / (before[::2, ::2] + 1)
+    gains = np.median(ratios.reshape(-1, 3), axis=0).clip(1 / STEEPEST_DRIFT, STEEPEST_DRIFT)
+    difference = np.abs(after - before * gains).mean(2)
     return np.asarray(difference > np.clip(NOISE_MULTIPLE * np.median(difference), FAINTEST, PLAINEST))
 
 

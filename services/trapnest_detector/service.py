@@ -96,7 +96,7 @@ class Worker:
             elif camera := self._cameras.get((event.barn, event.device)):
                 crops = [crop for crop in event.message.crops if crop.nest in camera.nest_map.nests]
                 self._strays += len(event.message.crops) - len(crops)
-                frame = Frame(time=event.message.time, crops=crops)
+                frame = event.message.model_copy(update={"crops": crops})
                 self._backlog.add(Waiting(event.barn, event.device, frame, time.monotonic()))
             else:
                 self._strays += len(event.message.crops)

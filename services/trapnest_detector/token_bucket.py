@@ -10,6 +10,8 @@ class Need(IntEnum):
     NONE = 0
     ROUTINE = 1
     DECISIVE = 2
+    CERTAIN = 3
+    """It is counted at once, whatever that costs."""
 
 
 @dataclass

@@ -14,6 +14,7 @@ from trapnest_trainer.order import Order
 from trapnest_trainer.syllabus import Syllabus
 
 VERSION = 1
+STOPPED = "Stopped. Run the same command to go on."
 
 
 class Checkpoint:
@@ -39,7 +40,7 @@ class Checkpoint:
             learner.run(batches, progress, lambda: self._save(learner.state()))
         except KeyboardInterrupt:
             self._save(learner.state())
-            say("Stopped. Run the same command to go on.")
+            say(STOPPED)
             raise
 
     def _load(self) -> dict[str, Any] | None:

@@ -7,6 +7,7 @@ import math
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
 from typing import NamedTuple
 
 import cv2
@@ -20,7 +21,7 @@ from trapnest_trainer.examples import Random
 from trapnest_trainer.feed import BATCH_AREA_PX, Batch
 from trapnest_trainer.networks.blocks import Truth
 
-MEMORY_SHARE = 0.5  # of what is free as encoding begins
+MEMORY_SHARE = 0.4  # of what is free as encoding begins
 LEAST_IN_A_BATCH = 3  # windows, for batch norm
 _FLOAT8_VALUES = torch.arange(256, dtype=torch.uint8).view(torch.float8_e4m3fn).float().numpy()
 
@@ -35,7 +36,7 @@ class FeatureCache:
     def __init__(self) -> None:
         self.pixels = 0
         self._by_shape: dict[torch.Size, list[EncodedWindow]] = defaultdict(list)
-        self._room_bytes = MEMORY_SHARE * psutil.virtual_memory().available
+        self._room_bytes = MEMORY_SHARE * min(psutil.virtual_memory().available, _container_limit_bytes())
 
     def __len__(self) -> int:
         return sum(map(len, self._by_shape.values()))
@@ -69,6 +70,14 @@ class FeatureCache:
             group = groups[index]
             chosen = random.choice(len(group), min(sizes[index], len(group)), replace=False)
             yield _stacked([group[each] for each in chosen])
+
+
+def _container_limit_bytes() -> float:
+    """A container sees all of its host's memory as free, and is killed at its own limit."""
+    try:
+        return int(Path("/sys/fs/cgroup/memory.max").read_text())
+    except (OSError, ValueError):  # it says `max` where there is none
+        return math.inf
 
 
 def _encoded(batch: Batch) -> list[EncodedWindow]:

@@ -114,7 +114,7 @@ RECIPES = {
         framing=Framing(turn_degrees=15, any_way_up=0, zoom=1.35, stretch=1.2),
         vary=vary_daylight,
         most_epochs=60,
-        strong=StrongRecipe(time_share=0.7, quick_weight=0.3),
+        strong=StrongRecipe(time_share=0.78),
     ),
     "paper": _GOOSE_PAPER,
     "goose": replace(_GOOSE_PAPER, rates=partial(_warm_cosine, 1e-3, 0.5)),

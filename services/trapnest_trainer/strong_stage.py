@@ -16,7 +16,7 @@ from trapnest.vision.model import SHIPPED, Model
 from trapnest.vision.native import STRIDE_PX, NativeFormat
 from trapnest.vision.scoring import Scores, score
 from trapnest_trainer import model_file
-from trapnest_trainer.checkpoint import Checkpoint
+from trapnest_trainer.checkpoint import STOPPED, Checkpoint
 from trapnest_trainer.examples import Example
 from trapnest_trainer.feature_cache import FeatureCache
 from trapnest_trainer.feed import Feed
@@ -29,6 +29,7 @@ from trapnest_trainer.order import Order
 from trapnest_trainer.photos import Album
 from trapnest_trainer.starting import nearest_class
 from trapnest_trainer.syllabus import Syllabus
+from trapnest_trainer.thresholds import against_false_alarms, at_best_f
 
 ENCODING_SHARE = 0.5  # of the stage's time; each window is then learnt about five times
 STEPS_FOR_EACH_BATCH = 5  # the same, for a run of so many steps
@@ -146,7 +147,11 @@ class StrongStage:
                 bar.update(len(cache) - bar.n)
                 return bool(order.steps) or time.monotonic() < deadline_s
 
-            cache.fill(batches, goes_on, self._hardware.threads)
+            try:
+                cache.fill(batches, goes_on, self._hardware.threads)
+            except KeyboardInterrupt:
+                self._say(STOPPED)
+                raise
         return cache
 
     def _finish(self, quick: onnx.ModelProto, network: Network, trial: Trial, trial_s: float) -> StrongResult:
@@ -165,7 +170,9 @@ class StrongStage:
             model_file.save(path, model_file.with_strong(quick, model_file.described(graph, self._form)))
             model = Model.load(path, self._hardware.threads)
         tried, scores = self._try(model, trial.wholes or trial.views, trial_s)
-        both = calibrated(inherited or list(map(trial.rule, scores.classes.values())))
+        # The strong network seldom mistakes a species, so it needs no stricter threshold against false alarms.
+        rule = at_best_f if trial.rule is against_false_alarms else trial.rule
+        both = calibrated(inherited or list(map(rule, scores.classes.values())))
         if not trial.wholes or scores.map50 is None:
             return StrongResult(both, UNKNOWN_ACCURACY)
         alone = self._try(model.quick, tried, trial_s)[1].map50 or 0

@@ -70,6 +70,7 @@ class Frame(Message):
     stirred: list[Corners] | None = Field(
         None, max_length=256, description="In a zone, where a bird may be: what has lately moved. Null is anywhere"
     )
+    still: bool = Field(False, description="A picture that no other will soon follow, so its count must be final")
 
 
 class Box(Message):

@@ -35,6 +35,8 @@ class Look(NamedTuple):
     time: datetime
     crops: Sequence[NestCrop]
     stirred: list[Rect] | None = None
+    still: bool = False
+    """Whether it is of a still picture, which no other look will soon follow."""
 
 
 class PixelStore:
@@ -50,7 +52,7 @@ class PixelStore:
                 key = f"pixels:{secrets.token_hex(8)}"
                 pipeline.set(key, image.tobytes(), ex=EXPIRY_S)
                 crops.append(Crop(nest=nest, key=key, region=region, width=image.shape[1], height=image.shape[0]))
-            frames.append(Frame(time=look.time, crops=crops, stirred=look.stirred))
+            frames.append(Frame(time=look.time, crops=crops, stirred=look.stirred, still=look.still))
         pipeline.execute()
         return frames
 
@@ -61,10 +63,11 @@ class PixelStore:
         for key in keys:
             pipeline.getdel(key)
         pixels = dict(zip(keys, pipeline.execute(), strict=True))
-        return [
-            Look(frame.time, [nest for crop in frame.crops if (nest := _unpack(crop, pixels[crop.key]))], frame.stirred)
-            for frame in frames
-        ]
+        looks = []
+        for frame in frames:
+            found = [nest for crop in frame.crops if (nest := _unpack(crop, pixels[crop.key]))]
+            looks.append(Look(frame.time, found, frame.stirred, frame.still))
+        return looks
 
 
 def shrunk(image: Image) -> Image:

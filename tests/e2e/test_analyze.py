@@ -106,5 +106,14 @@ def test_a_nest_that_cannot_be_counted_is_unknown_and_its_neighbour_is_counted(f
     assert not any(visit["eggs"] not in ("", "0") for visit in rows(tmp_path / "visits.csv"))
     said = capsys.readouterr().err
     assert "Nest n01 is unknown at 2026-03-01 01:00:00: the picture is too dark. Check the lamp" in said
-    assert "Put the camera back, or redraw its nests" in said
+    assert "add --ignore moved" in said
     assert "is too dark" in (tmp_path / "report.html").read_text()
+
+
+def test_footage_that_begins_while_the_camera_is_being_aimed_is_counted_with_ignore_moved(footage, tmp_path):
+    (frames := tmp_path / "frames").mkdir()
+    clear = Scene(CAMERA).frame(0)
+    for hour, picture in enumerate([knocked(clear, right=0.15), clear]):
+        cv2.imwrite(frames / f"2026-03-01_0{hour}00.jpg", picture)
+    assert analyze(footage, frames, tmp_path, "--ignore", "moved", "--quick") == 0
+    assert [row["eggs"] for row in rows(tmp_path / "looks.csv")[2:]] == ["1", "2"]

@@ -61,7 +61,7 @@ def adapted(learner, *boxes, crop=None):
 
 
 def test_what_is_still_there_after_two_collections_is_no_egg_but_an_egg_laid_over_it_is():
-    learner, knot = CameraLearner(model="m"), egg(KNOT)
+    learner, knot = CameraLearner(model="m"), egg(KNOT, 0.8)
     day_of_laying(learner, 0, knot)
     assert adapted(learner, knot) == [KNOT]
     day_of_laying(learner, 1, knot)
@@ -80,10 +80,13 @@ def test_with_no_tallies_a_doubtful_thing_that_outlasts_the_eggs_is_a_mark_and_a
     assert adapted(learner, *fixed) == [RIGHT]
 
 
-def test_a_half_buried_egg_that_is_overlooked_for_days_is_still_an_egg():
+def test_a_half_buried_egg_that_is_overlooked_for_days_is_still_an_egg(monkeypatch):
     learner = CameraLearner(model="m")
     for day in range(5):
         day_of_laying(learner, day, *[egg(RIGHT, 0.7)] * (day > 0), tally=False)
+    assert adapted(learner, egg(RIGHT, 0.7)) == [RIGHT]
+    monkeypatch.setattr("trapnest_detector.adaptation.learner.KEPT_COUNTS", 10)
+    learner.forget_the_oldest()
     assert adapted(learner, egg(RIGHT, 0.7)) == [RIGHT]
 
 
@@ -105,10 +108,33 @@ def test_band_reads_lift_the_scores_of_a_camera_in_which_sitters_look_faint():
     assert adapted(learner, bird(score=0.3)) == [bird().box]
 
 
+def test_a_neighbour_s_band_does_not_make_a_bird_of_a_sack():
+    learner, sack = CameraLearner(model="m"), bird(score=0.2)
+    for hour in range(12):
+        for minute in range(20 * (hour % 4 == 0)):
+            learner.hear("n1", TagRead(time=at(hour + minute / 60), tag="156000000001111"))
+        show(learner, hour + 0.1, 0.1, sack)
+    assert adapted(learner, sack) == []
+
+
+def test_a_nest_egg_that_workers_never_tally_is_still_an_egg():
+    learner = CameraLearner(model="m")
+    for day in range(4):
+        day_of_laying(learner, day, egg(RIGHT))
+    assert adapted(learner, egg(RIGHT)) == [RIGHT]
+
+
+def test_a_lone_egg_that_is_fainter_by_night_is_still_an_egg():
+    learner = CameraLearner(model="m")
+    for hour in range(0, 120, 4):
+        show(learner, hour, 4, egg(RIGHT, 0.95 if hour % 24 == 0 else 0.8))
+    assert adapted(learner, egg(RIGHT, 0.8)) == [RIGHT]
+
+
 def test_a_nest_that_is_drawn_again_forgets_its_marks():
     learner = CameraLearner(model="m")
     for day in range(2):
-        day_of_laying(learner, day, egg(KNOT))
+        day_of_laying(learner, day, egg(KNOT, 0.8))
     learner.learn()
     show(learner, 50, 1, egg(KNOT), region=(0.1, 0, 1, 1))
     assert adapted(learner, egg(KNOT)) == [KNOT]
@@ -126,7 +152,7 @@ def test_in_footage_an_egg_that_is_faint_in_one_picture_counts_and_a_crumb_that_
 def test_what_a_camera_has_taught_outlasts_a_restart_but_not_another_model_or_a_torn_file(tmp_path):
     store = LearnerStore(tmp_path, [BARN], "first", 0)
     for day in range(2):
-        day_of_laying(store["north", "cam"], day, egg(KNOT), tally=False)
+        day_of_laying(store["north", "cam"], day, egg(KNOT, 0.8), tally=False)
         for _ in range(2):  # it is sent until the counter has heard it
             store.hear(Event(topics.TALLY, "north", "n1", Tally(time=at(24 * day + 7), eggs=1)))
     store.learn_one(LEARN_EVERY_S)

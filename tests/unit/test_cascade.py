@@ -98,6 +98,21 @@ def test_a_cobweb_leaves_enough_counts_for_the_next_visit():
     assert len(nest.counted_at) < 10
 
 
+def test_a_sitter_who_turns_and_then_keeps_still_leaves_enough_counts_for_her_exit():
+    nest = Nest()
+    nest.look(0)
+    for look in range(1, 40):
+        nest.look(55 * look, bird((0.15, 0.3, 0.85, 0.7) if look // 3 % 2 else (0.3, 0.15, 0.7, 0.85)))
+    assert nest.look(55 * 39 + 1, egg(RIGHT), quick=[]) == [egg(RIGHT)]
+
+
+def test_a_worker_that_gets_every_other_look_counts_a_still_nest_no_more_often():
+    nest = Nest()
+    for look in range(30):
+        nest.look(110 * look, egg(LEFT))
+    assert nest.counted_at == [0]
+
+
 def test_every_still_picture_that_shows_something_new_is_counted():
     nest = Nest()
     for second in range(20):

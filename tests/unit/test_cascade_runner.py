@@ -29,7 +29,8 @@ def eggs_in(result):
     return sum(box.label == "egg" and box.score >= SIGHTING for box in result.answer.boxes)
 
 
-def test_counts_that_a_busy_detector_puts_off_are_made_when_it_is_idle_and_show_in_the_next_look(crops):
+def test_counts_that_a_busy_detector_puts_off_are_made_when_it_is_idle_and_show_in_the_next_look(crops, monkeypatch):
+    monkeypatch.setattr("trapnest_detector.cascade_runner.FIRST_COUNTS_AT_ONCE", 0)
     runner = CascadeRunner(Model.load())
     (first,) = runner.examine([(CAMERA, Look(DAWN, crops))], most_counts=1)
     assert [result.is_new_count for result in first] == [True, False, False]
@@ -39,6 +40,12 @@ def test_counts_that_a_busy_detector_puts_off_are_made_when_it_is_idle_and_show_
     assert [(eggs_in(each), each.answer.is_counted, each.is_new_count) for each in later] == [
         (eggs, True, False) for eggs in EGGS
     ]
+
+
+def test_a_still_picture_s_nests_are_all_counted_at_once_however_busy_the_detector_is(crops, monkeypatch):
+    monkeypatch.setattr("trapnest_detector.cascade_runner.FIRST_COUNTS_AT_ONCE", 0)
+    (results,) = CascadeRunner(Model.load()).examine([(CAMERA, Look(DAWN, crops[:2], still=True))], most_counts=0)
+    assert [result.is_new_count for result in results] == [True, True]
 
 
 def test_two_looks_at_one_nest_in_a_batch_take_one_count_and_the_quick_network_alone_takes_none(crops):

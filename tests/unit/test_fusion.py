@@ -51,9 +51,8 @@ def test_a_box_in_a_close_up_goes_back_to_where_its_egg_lies(mirrored):
     assert close_up.place(found).box == pytest.approx((0.85, 0.1, 1, 0.3), abs=0.01)
 
 
-def test_a_sliver_in_a_heap_counts_once_and_a_crumb_as_faint_or_a_speck_does_not():
-    plain, crumb, speck = egg(0.4, 0.4, score=0.9), egg(0.1, 0.1, score=0.4), egg(0.8, 0.8, 0.01, score=0.9)
-    sliver = Box(label="egg", score=0.4, box=(0.41, 0.36, 0.51, 0.43))
-    its_end = Box(label="egg", score=0.39, box=(0.41, 0.36, 0.46, 0.41))
-    kept = plausible([plain, speck, sliver, crumb, its_end], 400, whole=False)
-    assert [box.box for box in kept if box.score >= 0.5] == [plain.box, sliver.box]
+def test_a_sliver_in_a_heap_counts_once_and_a_crumb_or_a_speck_does_not():
+    plain, crumb, speck = egg(0.4, 0.4, score=0.9), egg(0.1, 0.1, 0.025, 0.6), egg(0.8, 0.8, 0.01, 0.9)
+    sliver = Box(label="egg", score=0.6, box=(0.41, 0.36, 0.51, 0.43))
+    its_end = Box(label="egg", score=0.55, box=(0.41, 0.36, 0.46, 0.41))
+    assert plausible([plain, speck, sliver, crumb, its_end], 400, whole=False) == [plain, sliver]

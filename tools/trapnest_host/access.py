@@ -34,7 +34,14 @@ GUARD = "guard"
 OUTSIDE = {GATEWAY: Grant(read=("zigbee2mqtt/#", "tele/#", "stat/#"))}
 """What a service needs besides Trapnest's own topics."""
 
-_OBSERVATIONS = (topics.DETECTIONS, topics.TAG, topics.TALLY, topics.CAMERA_HEARTBEAT, topics.READER_HEARTBEAT)
+_OBSERVATIONS = (
+    topics.DETECTIONS,
+    topics.TAG,
+    topics.TALLY,
+    topics.CAMERA_HEARTBEAT,
+    topics.READER_HEARTBEAT,
+    topics.PICTURE_FAULTS,
+)
 _SAID_AGAIN = (Record, Receipt, Word, Heard, Heartbeat)
 
 

@@ -1,14 +1,14 @@
 """Rates the pictures of one camera, and remembers how each nest and the whole view usually look."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 
 import numpy as np
 
 from trapnest.geometry import bounds, centre, contains, crop_region
 from trapnest.labels import kind_of
-from trapnest.messages import SIGHTING, Detections, PictureFault, PictureFaults, PictureRating
+from trapnest.messages import SIGHTING, Detections, FaultCode, PictureFault, PictureFaults, PictureRating
 from trapnest.pixels import Look, NestCrop
 from trapnest.site import Nest
 from trapnest_camera.quality.alignment import Pose
@@ -22,7 +22,8 @@ _VIEW = "/view"  # no nest has a slash in its name
 
 
 class PictureInspector:
-    def __init__(self, nests: Sequence[Nest]) -> None:
+    def __init__(self, nests: Sequence[Nest], ignored: Collection[FaultCode] = ()) -> None:
+        self._ignored = ignored
         self._polygons = {nest.id: nest.polygon for nest in nests}
         self._inside = {nest.id: cells_inside(nest.polygon) for nest in nests}
         self._usual_detail = {nest.id: RunningMean() for nest in nests}
@@ -34,7 +35,8 @@ class PictureInspector:
         """The faults in a look at nests. `view` is the newest whole picture, which the look may be older than."""
         time_s = look.time.timestamp()
         # A knock changes every nest, and all are looked at together once a minute in any case.
-        if view and abs(view.time_s - time_s) < 0.01 and len(look.crops) == len(self._polygons):
+        shows_all = view and abs(view.time_s - time_s) < 0.01 and len(look.crops) == len(self._polygons)
+        if view and shows_all and "moved" not in self._ignored:
             self._knocks.see(view.luma, time_s)
         faults = {crop.nest: self._knocks.fault or self._inspect(crop, look.time) for crop in look.crops}
         return PictureFaults(time=look.time, nests={nest: fault for nest, fault in faults.items() if fault})
@@ -89,6 +91,8 @@ class PictureInspector:
         usual = self._usual_detail[crop.nest]
         measures = measure(crop.image, self._inside[crop.nest])
         fault = find_fault(measures, usual.mean)
+        if fault and fault.code in self._ignored:
+            fault = None
         if fault is None and usual.is_due(time.timestamp()):
             self._unheard[crop.nest] = time, measures.detail
         return fault

@@ -88,7 +88,7 @@ def _look_at(picture: TimedPicture, post: Post) -> None:
         log.warning("Camera %s passes over a picture. %s", post.name, fault)
     else:
         post.preview.offer(view)
-        lookout = Lookout(post.camera.nests)  # a new one looks at every nest
+        lookout = Lookout(post.camera.nests, stills=True)  # a new one looks at every nest
         post.dispatch.send(lookout.see(view), lookout)
         if not (blank := is_blank(view.luma)):
             post.dispatch.send(post.sentry.see(view, surely=True), lookout)

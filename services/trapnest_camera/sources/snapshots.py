@@ -17,10 +17,11 @@ from trapnest_camera.views import StillView
 
 TIMEOUT_S = 10
 MAX_BYTES = 32 << 20
+STILLS_S = 30  # snapshots this far apart are each counted with care, since no other will confirm them
 
 
 def watch(post: Post) -> None:
-    lookout = Lookout(post.camera.nests, post.sentry)
+    lookout = Lookout(post.camera.nests, post.sentry, stills=post.camera.snapshot_interval_s >= STILLS_S)
     try:
         with _client() as client:
             while not post.stopping.is_set():

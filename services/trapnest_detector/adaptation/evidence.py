@@ -80,6 +80,8 @@ class NestEvidence(StoredModel):
     counts: list[StrongCount] = []
     collections: list[TallyRecord] = []
     bands: list[BandPeriod] = []
+    is_from_the_start: bool = True
+    """False once the oldest counts have been dropped."""
 
     def read(self, tag: str, time_s: float) -> None:
         last = self.bands[-1] if self.bands else None
@@ -92,20 +94,28 @@ class NestEvidence(StoredModel):
         for count in self.counts:
             if self.has_band(count.time_s):
                 yield KnownCount(count, "bird", 1)
+            elif self.bands and not self._is_near_a_band(count.time_s):
+                yield KnownCount(count, "bird", 0)
         for collection in self.collections:
             if before := self._standing_at(collection.time_s - TALLY_SLACK_S):
                 yield KnownCount(before, "egg", collection.taken + collection.left)
             if after := self._standing_at(collection.time_s + TALLY_SLACK_S):
                 yield KnownCount(after, "egg", collection.left)
-                if self.bands:  # with no reader, nothing says that no bird came
-                    yield KnownCount(after, "bird", 0)
+
+    def after_emptying(self) -> list[StrongCount]:
+        """A count for each collection that left the nest empty."""
+        times_s = (each.time_s + TALLY_SLACK_S for each in self.collections if each.taken and not each.left)
+        return [count for time_s in times_s if (count := self._standing_at(time_s))]
 
     def has_band(self, time_s: float) -> bool:
         return any(stay.first_s + DOORWAY_S <= time_s <= stay.last_s - DOORWAY_S for stay in self.bands)
 
+    def _is_near_a_band(self, time_s: float) -> bool:
+        return any(stay.first_s - TALLY_SLACK_S <= time_s <= stay.last_s + TALLY_SLACK_S for stay in self.bands)
+
     def _standing_at(self, time_s: float) -> StrongCount | None:
         """The count that showed the nest then, unless a band says that a bird may have been there."""
-        if any(stay.first_s - TALLY_SLACK_S <= time_s <= stay.last_s + TALLY_SLACK_S for stay in self.bands):
+        if self._is_near_a_band(time_s):
             return None
         return next((count for count in self.counts if count.time_s <= time_s <= count.until_s + REFRESH_S), None)
 

@@ -56,6 +56,7 @@ class CameraLearner(StoredModel):
 
     def forget_the_oldest(self) -> None:
         for evidence in self.nests.values():
+            evidence.is_from_the_start &= len(evidence.counts) <= KEPT_COUNTS
             del evidence.counts[:-KEPT_COUNTS]
             del evidence.collections[:-KEPT_COLLECTIONS]
             del evidence.bands[:-KEPT_BANDS]

@@ -1,8 +1,8 @@
 """Turns a camera's evidence into an adaptation: each nest's fixed marks, and an offset for each kind's scores."""
 
+import math
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
-from statistics import median
 
 from pydantic import Field
 
@@ -13,10 +13,12 @@ from trapnest.vision.native import shifted_score
 from trapnest_detector.adaptation.evidence import BoxPatch, KnownCount, NestEvidence, StoredModel, StrongCount
 from trapnest_detector.adaptation.tracks import Track, is_same, tracks_of
 
-OFFSETS = (0.0, -1.0, 1.0, -2.0, 2.0)  # log odds; the first of equals is chosen
+# In log odds; the first of equals is chosen. A silent reader does not prove that no bird came, so birds' never fall.
+OFFSETS: dict[Kind, tuple[float, ...]] = {"egg": (0, -1, 1, -2, 2), "bird": (0, 1, 2)}
 LEAST_GAIN = 3  # facts that an offset must put right, since a buried egg or a slip makes a tally differ too
 MARK_PIXELS = 0.8  # correlation; an egg laid over a mark has far less
-PLAIN = 0.9  # a thing that usually scores this much is a mark only if tallies say so
+PLAIN = 0.9  # a thing that often scores this much is no mark; the ledger allows for nest eggs
+PLAIN_SHARE = 0.25  # of its counts
 MARK_SPAN_S = 48 * 3600.0  # no sitter keeps still for this long, and few eggs lie untouched
 EMPTIED_TIMES = 2  # an egg may be overlooked at one collection
 SEEN_SHARE = 0.6  # of the counts in which nothing covered it
@@ -49,9 +51,8 @@ def learn(evidence: Mapping[str, NestEvidence], current: Adaptation) -> Adaptati
     """Returns a new adaptation if it gets no more of the known facts wrong than the current one does."""
     facts = [(nest, fact) for nest, each in evidence.items() for fact in each.facts() if _can_be_judged(fact)]
     facts.sort(key=lambda pair: pair[1].seen.time_s)
-    marks = {nest: found for nest, each in evidence.items() if (found := _marks(each))}
-    kinds: tuple[Kind, ...] = ("bird", "egg")
-    offsets = {kind: offset for kind in kinds if (offset := _best_offset(kind, marks, facts))}
+    marks = {nest: found for nest, each in evidence.items() if (found := _marks(each, current.marks.get(nest, [])))}
+    offsets = {kind: offset for kind in OFFSETS if (offset := _best_offset(kind, marks, facts))}
     candidate = Adaptation(offsets=offsets, marks=marks)
     return min((candidate, current, Adaptation()), key=lambda each: mistakes(each, facts))
 
@@ -76,54 +77,56 @@ def _best_offset(kind: Kind, marks: dict[str, list[BoxPatch]], facts: list[tuple
     halves = own[: len(own) // 2], own[len(own) // 2 :]
     wrong = {
         offset: [mistakes(Adaptation(offsets={kind: offset}, marks=marks), half) for half in halves]
-        for offset in OFFSETS
+        for offset in OFFSETS[kind]
     }
-    best = min(OFFSETS, key=lambda offset: sum(wrong[offset]))
+    best = min(wrong, key=lambda offset: sum(wrong[offset]))
     gains = [before - after for before, after in zip(wrong[0], wrong[best], strict=True)]
     return best if min(gains) >= 0 and sum(gains) >= LEAST_GAIN else 0
 
 
-def _marks(evidence: NestEvidence) -> list[BoxPatch]:
-    emptied = [fact.seen for fact in evidence.facts() if fact.kind == "egg" and fact.truth == 0]
+def _marks(evidence: NestEvidence, known: list[BoxPatch]) -> list[BoxPatch]:
+    emptied = evidence.after_emptying()
     marks = []
     for track in tracks_of(evidence.counts):
+        if _is_plain(track) or not _is_fixed(track, evidence) or _may_have_arrived(track, evidence, known):
+            continue
         if _outlasts_collections(track, evidence, emptied) or _outlasts_the_eggs(track, evidence):
-            step = -(-len(track) // MARK_LOOKS)
+            step = math.ceil(len(track) / MARK_LOOKS)
             marks += [point.patch for point in track[::-step]]
     return marks
 
 
-def _outlasts_collections(track: Track, evidence: NestEvidence, emptied: list[StrongCount]) -> bool:
-    """Whether it still lay there, unmoved, each time that a worker had left the nest empty."""
-    if kind_of(track[0].patch.box.label) != "egg":
-        return False
-    times_s = {evidence.counts[point.number].time_s for point in track}
-    survived = {count.time_s for count in emptied if count.time_s in times_s}
-    return len(survived) >= EMPTIED_TIMES and _is_fixed(track, evidence)
-
-
-def _outlasts_the_eggs(track: Track, evidence: NestEvidence) -> bool:
-    """Whether something doubtful has stayed for days, while plain eggs or birds came and went around it."""
-    first, last = track[0].number, track[-1].number
-    counts = evidence.counts[first : last + 1]
-    if counts[-1].until_s - counts[0].time_s < MARK_SPAN_S:
-        return False
-    if median(point.patch.box.score for point in track) >= PLAIN:
-        return False
-    plain = [sum(patch.box.score >= PLAIN for patch in count.patches) for count in counts]
-    cleared = sum(before > 0 and after == 0 for before, after in pairwise(plain))
-    return cleared >= EMPTIED_TIMES and _is_fixed(track, evidence) and _was_not_laid(track, evidence)
+def _is_plain(track: Track) -> bool:
+    return sum(point.patch.box.score >= PLAIN for point in track) > PLAIN_SHARE * len(track)
 
 
 def _is_fixed(track: Track, evidence: NestEvidence) -> bool:
     counts = evidence.counts[track[0].number : track[-1].number + 1]
-    return len(track) >= SEEN_SHARE * sum(not _has_plain_bird(count) for count in counts)
+    return len(track) > 1 and len(track) >= SEEN_SHARE * sum(not _has_plain_bird(count) for count in counts)
 
 
-def _was_not_laid(track: Track, evidence: NestEvidence) -> bool:
+def _may_have_arrived(track: Track, evidence: NestEvidence, known: list[BoxPatch]) -> bool:
     """A half-buried egg that workers overlook stays for days too, but the pictures before its visit lack it."""
-    before = evidence.counts[: track[0].number]
-    return sum(not _has_plain_bird(count) for count in before) < EMPTIED_TIMES
+    if any(is_same(point.patch, mark, MARK_PIXELS) for point in track for mark in known):
+        return False
+    clear_before = (count for count in evidence.counts[: track[0].number] if not _has_plain_bird(count))
+    return not evidence.is_from_the_start or next(clear_before, None) is not None
+
+
+def _outlasts_collections(track: Track, evidence: NestEvidence, emptied: list[StrongCount]) -> bool:
+    """Whether it still lay there, unmoved, each time that a worker had left the nest empty."""
+    times_s = {evidence.counts[point.number].time_s for point in track}
+    survived = times_s & {count.time_s for count in emptied}
+    return kind_of(track[0].patch.box.label) == "egg" and len(survived) >= EMPTIED_TIMES
+
+
+def _outlasts_the_eggs(track: Track, evidence: NestEvidence) -> bool:
+    """Whether it has stayed for days, while other things that were plain came and went around it."""
+    counts = evidence.counts[track[0].number : track[-1].number + 1]
+    own = {point.patch.box for point in track}
+    has_company = [any(each.box.score >= PLAIN and each.box not in own for each in count.patches) for count in counts]
+    cleared = sum(before and not after for before, after in pairwise(has_company))
+    return counts[-1].until_s - counts[0].time_s >= MARK_SPAN_S and cleared >= EMPTIED_TIMES
 
 
 def _has_plain_bird(count: StrongCount) -> bool:

@@ -41,7 +41,7 @@ class LearnerStore:
             self._learners[event.barn, camera].hear(event.device, event.message)
 
     def learn_one(self, now_s: float) -> None:
-        """Lets one camera learn, if any is due. That takes some milliseconds."""
+        """Lets one camera learn, if any is due. That takes about a tenth of a second for a busy nest."""
         place = next((place for place, due_s in self._due_s.items() if due_s <= now_s), None)
         if place is None:
             return

@@ -46,9 +46,11 @@ def is_same(patch: BoxPatch, other: BoxPatch, least_likeness: float = SAME_PIXEL
 
 
 def pooled_scores(track: Track) -> list[float]:
-    """Each point's score, averaged with those just before and after it.
+    """Each point's score becomes the mean of the better half of the scores around it.
 
-    A sliver that is plain by day then counts at night too, and a crumb that passes for an egg once does not.
+    Poor light lowers a real egg's score far more often than it raises a crumb's. So a sliver that is plain by day
+    counts at night too, and a crumb that passes for an egg once does not.
     """
     scores = [point.patch.box.score for point in track]
-    return [fmean(scores[max(at - POOLED_EACH_WAY, 0) : at + POOLED_EACH_WAY + 1]) for at in range(len(scores))]
+    windows = (sorted(scores[max(at - POOLED_EACH_WAY, 0) : at + POOLED_EACH_WAY + 1]) for at in range(len(scores)))
+    return [fmean(window[(len(window) - 1) // 2 :]) for window in windows]

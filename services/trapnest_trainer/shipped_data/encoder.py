@@ -32,7 +32,7 @@ class _Encoder(nn.Module):
         self.vit: Any = timm.create_model(SOURCE, True, patch_size=PATCH_PX, img_size=POSITION_GRID * PATCH_PX)
         positions = self.vit.get_parameter("pos_embed").detach()
         self.class_token = self.vit.get_parameter("cls_token").detach() + positions[:, :1]
-        self.positions = positions[:, 1:].transpose(1, 2).unflatten(2, (POSITION_GRID, POSITION_GRID))
+        self.positions = positions[:, 1:].transpose(1, 2).reshape(1, -1, POSITION_GRID, POSITION_GRID)
 
     def forward(self, pictures: Tensor) -> Tensor:
         patches = self.vit.patch_embed.proj(pictures)

@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from trapnest.pixels import Image
+from trapnest.vision.native import resize
 from trapnest_trainer.augment import frame
 from trapnest_trainer.examples import Example, Random, log_uniform, turning
 from trapnest_trainer.photos import Photo
@@ -23,13 +24,14 @@ from trapnest_trainer.windows.base import WHOLE_SHAPES, Size, Windows, in_stride
 
 FLOCKS = 0.25  # of windows
 EMPTY, FROM_AFAR = 0.12, 0.4  # of the rest
-FARTHEST = 7
+FARTHEST = 5
 IN_COMPANY, MOST_COMPANIONS = 0.35, 3
 MOST_HIDDEN = 0.18  # of a box, by each companion
 SMALLEST_COMPANION_PX = 16
 NARROWEST_MARGIN_PX = 32
 MARGIN_ZOOM = (0.7, 4)  # against the scale of the whole picture
 TRIES = 10
+ENLARGED, ENLARGED_FROM_PX = 0.45, (20, 70)  # the guard's close-up of a far bird is enlarged from this few pixels
 
 
 class CloseUpWindows(Windows):
@@ -57,6 +59,16 @@ class CloseUpWindows(Windows):
             for _ in range(random.integers(1, MOST_COMPANIONS + 1)):
                 window = self._with_a_companion(window)
         return window, None
+
+    def vary(self, window: Example) -> Example:
+        random = self._random
+        bird_px = window.box_sizes.min() if len(window.kinds) else window.size.min() / 2
+        shrink = log_uniform(random, *ENLARGED_FROM_PX) / bird_px
+        if shrink < 1 and random.random() < ENLARGED:
+            width, height = window.size.astype(int).tolist()
+            small = resize(window.image, max(round(width * shrink), 8), max(round(height * shrink), 8))
+            window = replace(window, image=resize(small, width, height))
+        return super().vary(window)
 
     def _cut_a_bird(self) -> tuple[Sprite, int] | None:
         example = self._syllabus.album.pick(self._random).load()

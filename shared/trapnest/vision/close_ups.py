@@ -32,9 +32,14 @@ class CloseUp(NamedTuple):
         height, width = image.shape[:2]
         left, top, right, bottom = np.round(np.multiply(self.region, (width, height, width, height))).astype(int)
         inside = image[max(top, 0) : bottom, max(left, 0) : right]
-        above, below, before, after = (max(int(beyond), 0) for beyond in (-top, bottom - height, -left, right - width))
-        square = cv2.copyMakeBorder(inside, above, below, before, after, cv2.BORDER_CONSTANT, value=cv2.mean(inside))
-        return resize(square[:, ::-1] if self.mirrored else square, self.side_px, self.side_px)
+        scale = self.side_px / max(right - left, bottom - top)
+        x, y = (min(round(max(-edge, 0) * scale), self.side_px - 1) for edge in (left, top))
+        across = int(np.clip(round(inside.shape[1] * scale), 1, self.side_px - x))
+        down = int(np.clip(round(inside.shape[0] * scale), 1, self.side_px - y))
+        scaled = resize(inside, across, down)
+        square = np.full((self.side_px, self.side_px, 3), cv2.mean(scaled)[:3], np.uint8)
+        square[y : y + down, x : x + across] = scaled
+        return np.ascontiguousarray(square[:, ::-1]) if self.mirrored else square
 
     def place(self, box: Box) -> Box:
         """Turns a box in the close-up into one in the picture."""

@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from trapnest.geometry import overlap, shared_area, side_of
 from trapnest.labels import kind_of
 from trapnest.messages import Box
-from trapnest.vision.native import shifted_score
 
 SMALLEST_EGG_PX = 8  # in the picture's own pixels; enlarged far enough, any speck is an egg
 EGG_SHARES = (1 / 48, 1 / 2)  # the least and the most of a crop's side
 PLAIN = 0.7  # raw; an egg in full view scores more
 LEANING = 0.02  # the IoU of two eggs that touch
-SLIVER_LOG_ODDS = 0.6
-MOSTLY = {"bird": 0.75, "egg": 0.6}  # a box that shares this much of its area with a surer one may be the same thing
+CRUMB = 0.3  # of the size of the plainest egg
+MOSTLY = {"bird": 0.75, "egg": 0.45}  # a box that shares this much of its area with a surer one may be the same thing
 
 
 def plausible(boxes: Sequence[Box], side_px: float, *, whole: bool) -> list[Box]:
@@ -25,7 +24,7 @@ def plausible(boxes: Sequence[Box], side_px: float, *, whole: bool) -> list[Box]
         if has_a_likely_size and not any(_is_part(box, surer) for surer in kept):
             kept.append(box)
     plain_eggs = [box for box in kept if kind_of(box.label) == "egg" and box.score >= PLAIN]
-    return [_as_a_sliver(box) if _is_in_a_heap(box, plain_eggs) else box for box in kept]
+    return [box for box in kept if not _is_a_crumb(box, plain_eggs)]
 
 
 def leans_on(egg: Box, other: Box) -> bool:
@@ -44,10 +43,8 @@ def _is_part(box: Box, surer: Box) -> bool:
     return shared > MOSTLY[kind] * smaller
 
 
-def _is_in_a_heap(box: Box, plain_eggs: list[Box]) -> bool:
-    return kind_of(box.label) == "egg" and box.score < PLAIN and any(leans_on(box, egg) for egg in plain_eggs)
-
-
-def _as_a_sliver(egg: Box) -> Box:
-    """A sliver has no clear centre, so the network's score for it is lower than its chance of being an egg."""
-    return Box(label=egg.label, score=shifted_score(egg.score, SLIVER_LOG_ODDS), box=egg.box)
+def _is_a_crumb(box: Box, plain_eggs: list[Box]) -> bool:
+    """Whether it is far smaller than the eggs in full view, and no sliver behind one of them."""
+    if kind_of(box.label) != "egg" or not plain_eggs or any(leans_on(box, egg) for egg in plain_eggs if egg != box):
+        return False
+    return side_of(box.box) < CRUMB * side_of(plain_eggs[0].box)

@@ -44,7 +44,7 @@ class Album:
     def around(self, visit: Visit) -> dict[str, Entry | None]:
         """The clearest looks before, during and after a visit."""
         entries = self.entries[visit.nest]
-        first = bisect_left(entries, (visit.start.timestamp(),))
+        first = bisect_left(entries, (visit.start.timestamp() + 0.001,))  # an unseen visit starts at a clear look
         last = bisect_left(entries, (visit.end.timestamp() - 0.001,)) if visit.end else len(entries)
         during = [entry for entry in entries[first:last] if entry.birds]
         return {

@@ -57,7 +57,7 @@ def play_folder(folder: Path, pipeline: Pipeline) -> list[str]:
         pipeline.reach(picture.time.timestamp())
         pipeline.report(picture.time.timestamp(), ok=bool(looks))
         for look in looks:
-            pipeline.look(look, view, name, is_still=True)
+            pipeline.look(look, view, name)
         if not looks:
             pipeline.see_nothing(picture.time, name, view)
     if len(notes) == len(pictures):

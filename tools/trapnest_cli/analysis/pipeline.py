@@ -5,17 +5,19 @@ what it can about the camera.
 """
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import UTC, datetime
 from typing import cast
 
 from trapnest import topics
-from trapnest.messages import Detections, Heartbeat, LookRequest, TagRead
+from trapnest.messages import Detections, FaultCode, Heartbeat, LookRequest, TagRead
+from trapnest.picture_faults import WORDING
 from trapnest.pixels import Look
 from trapnest.site import Barn, Camera, Site
 from trapnest.topics import Event
 from trapnest.vision.model import Model
 from trapnest_camera.quality.inspector import PictureInspector
+from trapnest_camera.quality.rating import SMALLEST_PX
 from trapnest_camera.views import View
 from trapnest_cli.analysis.journal import BlankLook, Journal, SeenCrop, SeenLook
 from trapnest_cli.analysis.tag_file import read_time_s
@@ -28,7 +30,16 @@ READS_BEFORE_S = 60  # earlier reads are of birds that the footage does not show
 
 
 class Pipeline:
-    def __init__(self, site: Site, barn: Barn, camera: Camera, model: Model, method: str, journal: Journal) -> None:
+    def __init__(
+        self,
+        site: Site,
+        barn: Barn,
+        camera: Camera,
+        model: Model,
+        method: str,
+        journal: Journal,
+        ignored: Collection[FaultCode] = (),
+    ) -> None:
         self.camera = camera
         self.zone = site.zone
         self.learner = CameraLearner(model=model.name)
@@ -36,9 +47,10 @@ class Pipeline:
         """What a live camera would hear on the bus."""
         self.reads_used = 0
         self.looks = 0
+        self.small_nests: set[str] = set()
         self._barn = barn.id
         self._runner = CascadeRunner(model)
-        self._inspector = PictureInspector(camera.nests)
+        self._inspector = PictureInspector(camera.nests, ignored)
         self._counter = Counter(site, method)
         self._journal = journal
         self._reads: deque[Event] = deque()
@@ -58,15 +70,18 @@ class Pipeline:
                 self._send(read)
         self._began = True
 
-    def look(self, look: Look, view: View | None, file: str, *, is_still: bool = False) -> None:
+    def look(self, look: Look, view: View | None, file: str) -> None:
         """`view` is the camera's newest whole picture, which shows whether it has been moved."""
         self.looks += 1
         faults = self._inspector.inspect(look, view)
         if faults.nests:
             self._send(Event(topics.PICTURE_FAULTS, self._barn, self.camera.id, faults))
-        (examined,) = self._runner.examine([((self._barn, self.camera.id), look)], stills=is_still)
+        (examined,) = self._runner.examine([((self._barn, self.camera.id), look)])
         for each in examined:
-            self.learner.see(each)
+            if each.crop.nest not in faults.nests:
+                self.learner.see(each)
+            if max(each.crop.image.shape[:2]) < SMALLEST_PX:
+                self.small_nests.add(each.crop.nest)
         crops = [SeenCrop.of(each.crop, each.answer.boxes) for each in examined]
         self._journal.add(SeenLook(look.time, file, crops, faults.nests))
         model = self._runner.model.name
@@ -87,6 +102,15 @@ class Pipeline:
             self._ok = ok
             beat = Heartbeat(time=datetime.fromtimestamp(time_s, UTC), ok=ok, detail="" if ok else "no usable picture")
             self._send(Event(topics.CAMERA_HEARTBEAT, self._barn, self.camera.id, beat))
+
+    def notes(self) -> list[str]:
+        """What the user should know about the camera."""
+        notes = []
+        if marked := ", ".join(self.learner.adaptation.marks):
+            notes.append(f"Something that never moves passes for an egg or a bird in {marked}. It is not counted.")
+        if small := ", ".join(sorted(self.small_nests)):
+            notes.append(f"Eggs may be missed in {small}: under {SMALLEST_PX} pixels across. {WORDING['small'].cure}.")
+        return notes
 
     def _send(self, event: Event) -> None:
         self._journal.add(event)

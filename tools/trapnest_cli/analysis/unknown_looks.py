@@ -6,6 +6,12 @@ from datetime import datetime, tzinfo
 from trapnest.messages import FaultCode, PictureFault
 from trapnest.picture_faults import WORDING
 
+# These two are judged against the start of the footage, so redrawing a nest does not clear them as it does live.
+_CURES: dict[FaultCode, str] = {
+    "moved": "If the nests were drawn on the later view, add --ignore moved. Or analyze each view's footage apart",
+    "covered": "If only its bedding has changed, add --ignore covered",
+}
+
 
 class UnknownLooks:
     def __init__(self, zone: tzinfo) -> None:
@@ -22,5 +28,5 @@ class UnknownLooks:
             first, last = (f"{time.astimezone(self._zone):%Y-%m-%d %H:%M:%S}" for time in (min(times), max(times)))
             when = f"at {first}" if len(times) == 1 else f"in {len(times):,} looks from {first} to {last}"
             problem, cure = WORDING[code]
-            notes.append(f"Nest {nest} is unknown {when}: the picture {problem}. {cure}.")
+            notes.append(f"Nest {nest} is unknown {when}: the picture {problem}. {_CURES.get(code, cure)}.")
         return notes

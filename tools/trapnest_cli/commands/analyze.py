@@ -6,10 +6,12 @@ from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import get_args
 
 import cv2
 
 from trapnest.errors import InputError
+from trapnest.messages import FaultCode
 from trapnest.site import Barn, Camera, Site, load_site
 from trapnest.times import parse_time
 from trapnest.vision.model import Model
@@ -38,6 +40,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--start", help="when the video begins, such as '2026-03-01 05:00' (default: from its name)")
     parser.add_argument("--tags", type=Path, help="band reads: a CSV file with time, nest and tag, or a recording")
     parser.add_argument("--dates", choices=("dmy", "mdy"), help="the order in dates such as 01/02/2026")
+    parser.add_argument(
+        "--ignore",
+        nargs="+",
+        choices=get_args(FaultCode),
+        default=[],
+        help="count nests whose pictures have these faults",
+    )
     parser.add_argument("--method", choices=METHODS, default="ledger", help="debounce is the paper's (default: ledger)")
 
 
@@ -55,17 +64,14 @@ def run(args: Namespace) -> None:
         drafts = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=args.out)))
         journal = Journal(stack.enter_context((drafts / "journal").open("w+b")))
         album = Album(stack.enter_context((drafts / "pictures").open("w+b")))
-        pipeline = Pipeline(site, barn, camera, model, args.method, journal)
+        pipeline = Pipeline(site, barn, camera, model, args.method, journal, args.ignore)
         pipeline.expect(reads)
         notes = _play(args, pipeline)
         with (drafts / "looks.csv").open("w", newline="", encoding="utf-8", errors="replace") as looks_csv:
             count = FinalCount(site, barn, camera, args.method, album, looks_csv)
             count.play(journal, Hindsight(pipeline.learner))
         notes += count.unknown.notes()
-        if marked := pipeline.learner.adaptation.marks:
-            notes.append(
-                f"Something that never moves passes for an egg or a bird in {', '.join(marked)}. It is not counted."
-            )
+        notes += pipeline.notes()
         if args.tags and not pipeline.reads_used:
             notes.append(f"No read in {args.tags} is from these nests during this footage. Check its times and zone.")
         (drafts / "looks.csv").replace(args.out / "looks.csv")
