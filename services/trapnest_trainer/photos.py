@@ -33,6 +33,7 @@ class Photo:
     picture: LabelledPicture
     kinds: tuple[int, ...]
     tile: bytes | None = field(default=None, repr=False)  # a part of the file, as JPEG; `picture` then describes it
+    doubtful: tuple[tuple[float, ...], ...] = field(default=(), repr=False)  # boxes and classes to teach neither way
 
     @property
     def box_sizes(self) -> Floats:
@@ -65,7 +66,8 @@ def _load(photo: Photo) -> Example:
         width, height = math.ceil(width * shrink), math.ceil(height * shrink)
         image = resize(image, width, height)
     corners = np.array([label.box for label in photo.picture.boxes]).reshape(-1, 4) * [width, height, width, height]
-    return Example(image, corners, np.array(photo.kinds, np.int64))
+    doubtful = np.array(photo.doubtful).reshape(-1, 5) * [width, height, width, height, 1]
+    return Example(image, corners, np.array(photo.kinds, np.int64), doubtful)
 
 
 @dataclass(frozen=True)

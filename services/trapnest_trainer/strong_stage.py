@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -27,12 +28,14 @@ from trapnest_trainer.networks.blocks import Network
 from trapnest_trainer.networks.strong import StrongNetwork
 from trapnest_trainer.order import Order
 from trapnest_trainer.photos import Album
+from trapnest_trainer.slivers import with_slivers_in_doubt
 from trapnest_trainer.starting import nearest_class
 from trapnest_trainer.syllabus import Syllabus
 from trapnest_trainer.thresholds import against_false_alarms, at_best_f
 
 ENCODING_SHARE = 0.5  # of the stage's time; each window is then learnt about five times
 STEPS_FOR_EACH_BATCH = 5  # the same, for a run of so many steps
+SLIVER_SHARE = 0.25  # of the time for encoding, at most
 TRIAL_SHARE = 0.1  # of the stage's time, at most
 LEAST_TRIED, MOST_TRIED = 4, 200  # pictures
 SHORTEST_S = 3.0
@@ -139,8 +142,14 @@ class StrongStage:
         order = self._order
         cache = FeatureCache()
         most_batches = order.steps and max((order.steps - tally.steps) // STEPS_FOR_EACH_BATCH, 1)
-        batches = islice(Feed(self._syllabus, (order.seed, tally.steps, 1)), most_batches)
         deadline_s = time.monotonic() + encoding_s
+        syllabus = self._syllabus
+        if syllabus.album.of_nests:
+            shipped = Model.load(threads=self._hardware.threads)
+            syllabus = replace(
+                syllabus, album=with_slivers_in_doubt(syllabus.album, shipped, SLIVER_SHARE * encoding_s)
+            )
+        batches = islice(Feed(syllabus, (order.seed, tally.steps, 1)), most_batches)
         with tqdm(desc="Encoding", unit=" windows", leave=False, disable=None) as bar:
 
             def goes_on() -> bool:

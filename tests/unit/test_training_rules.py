@@ -1,6 +1,8 @@
 """The parts of training that need no training run."""
 
+from dataclasses import replace
 from itertools import pairwise
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -9,16 +11,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from trapnest.errors import InputError
+from trapnest.messages import Box
 from trapnest.vision.datasets import Dataset, Label, LabelledPicture
 from trapnest.vision.native import NativeFormat
 from trapnest_trainer.augment import Framing, frame, vary_camera
 from trapnest_trainer.examples import Example
 from trapnest_trainer.governor import Governor
-from trapnest_trainer.photos import gather, hold_out, twin_groups
+from trapnest_trainer.photos import Photo, gather, hold_out, twin_groups
 from trapnest_trainer.recipes import RECIPES
 from trapnest_trainer.scenes.canvas import Canvas
 from trapnest_trainer.scenes.paint import Light, Sprite
 from trapnest_trainer.scenes.studio import Roles, Studio
+from trapnest_trainer.slivers import with_slivers_in_doubt
 
 FORM = NativeFormat(arch="nest", classes=["bird", "egg"], crop_px=192, whole_px=352, thresholds=[0.3, 0.6])
 quick = settings(max_examples=40, deadline=None, derandomize=True)
@@ -129,6 +133,17 @@ def test_an_egg_under_a_sitting_bird_has_no_box_and_a_half_hidden_one_has_half()
     scene = canvas.finish()
     assert scene.corners.tolist() == [[70, 45, 75, 55], [30, 30, 70, 70]]
     assert scene.kinds.tolist() == [1, 0]
+
+
+def test_a_sliver_that_has_no_label_is_in_doubt_and_a_false_egg_far_from_the_heap_is_still_taught(tmp_path):
+    heap, sliver, crumb = [(0.4, 0.4, 0.5, 0.5), (0.48, 0.4, 0.58, 0.5)], (0.4, 0.36, 0.5, 0.42), (0.1, 0.1, 0.2, 0.2)
+    album = gather([one_picture_set(tmp_path, "egg")], False, np.random.default_rng(0))
+    picture = album.train[0].picture._replace(boxes=tuple(Label("egg", box) for box in heap))
+    found = [Box(label="egg", score=0.8, box=box) for box in (*heap, sliver, crumb)]
+    model = SimpleNamespace(detect_whole=lambda *_: [found])
+    (photo,) = with_slivers_in_doubt(replace(album, train=[Photo(picture, (0, 0))]), model, 60).train
+    example = photo.load()
+    assert example.doubtful[:, :4] / np.tile(example.size, 2) == pytest.approx(np.array([sliver]))
 
 
 def test_generated_nests_hold_birds_heaps_of_eggs_and_nothing(tmp_path):
