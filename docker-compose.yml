@@ -1,4 +1,4 @@
-# A whole site on one machine. Run `./run init` first: it writes .env and site/. See docs/deployment.md.
+# A whole site on one machine. Run `./run init` first: it writes .env and site/. See docs/guides/deployment.md.
 name: trapnest
 
 x-parts:

@@ -27,8 +27,8 @@ from trapnest.messages import Visit
 from trapnest.store.schema import Connection
 from trapnest.topics import Event
 from trapnest_host import servers
-from trapnest_host.attendance import Attendance
 from trapnest_host.ports import free_port
+from trapnest_host.presence import ServicePresence
 from trapnest_host.services import service_process
 from trapnest_host.supervisor import Supervisor
 from trapnest_recorder.writes import write
@@ -74,7 +74,7 @@ def farm_of(birds: int, days: int) -> Iterator[Farm]:
             fill(record, birds, days)
             filled_s, port = time.monotonic(), free_port()
             settings = {"postgres_url": postgres.url, "mqtt_url": broker.url, "site": site, "data": folder / "api"}
-            with Attendance(broker.url) as attendance:
+            with ServicePresence(broker.url) as attendance:
                 supervisor.start(
                     service_process("api", settings | {"token": TOKEN, "site_key": TOKEN, "api_port": port})
                 )

@@ -13,28 +13,28 @@ import yaml
 from redis import Redis
 
 from trapnest import store, topics
-from trapnest.clocks import moment
+from trapnest.clocks import utc_datetime
 from trapnest.messages import Box, Detections
 from trapnest.site import Site
 from trapnest.vision.model import Model
-from trapnest_camera.sentry import Sentry
+from trapnest_camera.decode_scheduler import DecodeScheduler
 from trapnest_camera.video_file import VideoFile
-from trapnest_camera.watcher import Watcher
-from trapnest_detector.zones.looking import examine_zone
+from trapnest_camera.zone_motion_gate import ZoneMotionGate
+from trapnest_detector.zones.zone_detection import examine_zone
 from trapnest_guard.guard import BarnGuard
-from trapnest_host.farm import Farm
+from trapnest_host.local_site import LocalSite
 from trapnest_host.ports import free_port
-from trapnest_sim.drawing import Scene
+from trapnest_sim.drawing import BarnScene
 from trapnest_sim.readers import ReaderLine
 from trapnest_sim.relays import SimulatedRelay
-from trapnest_sim.script import CameraScript, NestScript, Stay
+from trapnest_sim.script import CameraScript, NestScript, ScriptedStay
 from trapnest_sim.video import Encoding, write_pictures
 
 LOOKS = 20_000
 ARRIVALS_S = (6.2, 8.6, 11.0, 13.4)  # spread evenly between keyframes, which are 2 s apart
 STILL_S = 60
 SEASON_D, ZONES, SIGHTINGS_A_DAY = 180, 4, 10
-CAMERA = CameraScript("mast", (NestScript("bed", 0, (Stay("999000000000001", 10, 99),)),))
+CAMERA = CameraScript("mast", (NestScript("bed", 0, (ScriptedStay("999000000000001", 10, 99),)),))
 _SEASONS = """
     INSERT INTO vigils SELECT z || '/' || h, 1, false, 'field', 'z' || z, start, start + interval '1 h'
     FROM generate_series({first}, {last}) z, generate_series(1, {days} * 24) h,
@@ -59,7 +59,7 @@ def field(port: str) -> dict[str, Any]:
 
 def rules(site: Site) -> None:
     bird, began_s = Box(label="bird", score=0.9, box=(0.4, 0.4, 0.5, 0.6)), time.time()
-    looks = (Detections(time=moment(began_s + n), boxes=[bird] * (n % 60 < 20)) for n in range(LOOKS))
+    looks = (Detections(time=utc_datetime(began_s + n), boxes=[bird] * (n % 60 < 20)) for n in range(LOOKS))
     payloads, topic = [look.model_dump_json().encode() for look in looks], topics.DETECTIONS.topic("field", "mast0")
     guard, before_s = BarnGuard(site.barns[0], site.zone, began_s), time.process_time()
     events = [topics.decode(topic, payload) for payload in payloads]
@@ -71,12 +71,12 @@ def rules(site: Site) -> None:
 
 
 def still_zone(site: Site, path: Path) -> None:
-    scene = Scene(CAMERA, (1280, 720))
+    scene = BarnScene(CAMERA, (1280, 720))
     pictures = [scene.frame(number / 10) for number in range(7)]
     write_pictures((pictures[n % 7] for n in range(10 * STILL_S)), path, Encoding((1280, 720), 10))
     camera, model, before_s = site.barns[0].cameras[0], Model.load(), time.process_time()
     with VideoFile(path) as video:
-        watcher = Watcher(camera, video.decoder(), sentry := Sentry(camera.zones, site.zone))
+        watcher = DecodeScheduler(camera, video.decoder(), sentry := ZoneMotionGate(camera.zones, site.zone))
         for look in (look for timed in video.packets(time.time()) for look in watcher.feed(timed)):
             sentry.hear("z0", examine_zone(model, camera.zones[0], look))
     watched_s = time.process_time()
@@ -87,7 +87,7 @@ def still_zone(site: Site, path: Path) -> None:
     print(f"A still zone at 720p: {spent_s / STILL_S:.2%} of a core, {spent_s / decoding_s:.2f}x decoding its stream")
 
 
-def arrivals(farm: Farm, relay: SimulatedRelay) -> None:
+def arrivals(farm: LocalSite, relay: SimulatedRelay) -> None:
     deadline_s = time.monotonic() + 60
     while len(lit := {c.coil: c.time_s for c in relay.clicks if c.on}) < len(ARRIVALS_S):
         if time.monotonic() > deadline_s:
@@ -100,7 +100,7 @@ def arrivals(farm: Farm, relay: SimulatedRelay) -> None:
     print(f"From a bird to her coil: {min(delays_s):.1f} to {max(delays_s):.1f} s, median {median(delays_s):.1f} s")
 
 
-def route(farm: Farm) -> None:
+def route(farm: LocalSite) -> None:
     login, took_s = {"Authorization": f"Bearer {farm.token}"}, []
     with store.connect(farm.urls["postgres"]) as record, httpx.Client(headers=login, trust_env=False) as api:
         for first, last in ((1, ZONES), (ZONES + 1, 10 * ZONES)):
@@ -115,7 +115,7 @@ def main() -> None:
     cv2.setNumThreads(0)
     port, relay = f"tcp://127.0.0.1:{free_port()}", SimulatedRelay()
     with tempfile.TemporaryDirectory(prefix="trapnest-") as name, ReaderLine(port, {1: relay}):
-        folder, site, scene = Path(name), Site.model_validate(field(port)), Scene(CAMERA, (480, 320))
+        folder, site, scene = Path(name), Site.model_validate(field(port)), BarnScene(CAMERA, (480, 320))
         rules(site)
         still_zone(site, folder / "still.mp4")
         empty, occupied = scene.frame(0), scene.frame(20)
@@ -123,7 +123,7 @@ def main() -> None:
             pictures = (occupied if number >= 10 * arrival_s else empty for number in range(250))
             write_pictures(pictures, folder / f"{at}.mp4", Encoding(scene.size, 10))
         (folder / "site.yaml").write_text(yaml.safe_dump(field(port)))
-        with Farm(folder / "site.yaml", folder / "data") as farm:
+        with LocalSite(folder / "site.yaml", folder / "data") as farm:
             arrivals(farm, relay)
             route(farm)
 

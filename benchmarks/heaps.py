@@ -11,7 +11,7 @@ from datetime import UTC, datetime, timedelta
 from random import Random
 
 from trapnest.geometry import Rect, centre
-from trapnest_api.collection.heap import Sight, Sitting, Taking, parentage, trace
+from trapnest_api.collection.heap import ClearPicture, EggCollection, Sitting, parentage, trace
 
 ROUNDS = 8  # for each nest; the first two, which follow an empty nest, are not scored
 BIRDS = 8
@@ -66,7 +66,7 @@ class Nest:
         self.shown: dict[Rect, Thing] = {}
         self.nearest: dict[Rect, str | None] = {}
         """The baseline's dams."""
-        self.happenings: list[Sitting | Sight | Taking] = []
+        self.happenings: list[Sitting | ClearPicture | EggCollection] = []
 
     def visit(self) -> None:
         habits, chance = self.habits, self.random.random
@@ -93,7 +93,7 @@ class Nest:
     def look(self, sitter: str | None = None) -> None:
         seen = [thing for thing in self.things if not thing.buried and self.random.random() >= self.habits.misses]
         self.shown = {self._detected(thing.box): thing for thing in seen}
-        self.happenings.append(Sight(self._tick(), list(self.shown)))
+        self.happenings.append(ClearPicture(self._tick(), list(self.shown)))
         earlier, self.nearest = self.nearest, {}
         pairs = sorted((math.dist(centre(old), centre(new)), old, new) for old in earlier for new in self.shown)
         for _, old, new in pairs:
@@ -113,7 +113,7 @@ class Nest:
             counts.update(listed=thing.dam in told.candidates or told.doubt in ("unread", "unaccounted"))
             counts.update(nearest_named=bool(nearest), nearest_wrong=nearest not in (None, thing.dam))
         self.things = [thing for thing in self.things if thing not in taken]
-        taking = Taking(self._tick(), len(taken), 0)
+        taking = EggCollection(self._tick(), len(taken), 0)
         self.look()
         late = self.random.random() < 0.5  # the worker saves after the camera has seen the empty nest
         self.happenings.append(taking._replace(time=self._tick()) if late else taking)

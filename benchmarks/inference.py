@@ -20,7 +20,7 @@ from trapnest.errors import InputError
 from trapnest.pixels import Image
 from trapnest.vision.model import Model
 from trapnest.vision.runtime import CPU, Graph
-from trapnest_detector.looking import WEAKEST_EVIDENCE
+from trapnest_detector.nest_detection import WEAKEST_EVIDENCE
 
 ROUNDS = 60
 TARGET = 0.25

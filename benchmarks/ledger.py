@@ -4,10 +4,10 @@ from argparse import ArgumentParser
 
 from trapnest.visit_table import VisitTable
 from trapnest_counter.counter import METHODS, Counter
-from trapnest_sim.flock import SCENARIOS, Score, Season, calibration, score
+from trapnest_sim.flock import SCENARIOS, Score, SimulatedSeason, calibration, score
 
 
-def count(season: Season) -> dict[str, Score]:
+def count(season: SimulatedSeason) -> dict[str, Score]:
     runs = {method: (Counter(season.site, method), VisitTable()) for method in METHODS}
     for event in season.events():
         for counter, table in runs.values():
@@ -28,7 +28,7 @@ def main() -> None:
     print("|---|---|---|---|---|---|---|---|")
     outcomes = []
     for name in args.scenarios or SCENARIOS:
-        scores = count(Season(SCENARIOS[name], args.seed))
+        scores = count(SimulatedSeason(SCENARIOS[name], args.seed))
         ours, paper = scores["ledger"], scores["debounce"]
         outcomes += ours.outcomes
         print(

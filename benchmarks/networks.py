@@ -18,7 +18,7 @@ from trapnest.vision.pictures import read_picture
 from trapnest.vision.scoring import SCORING_FLOOR, score
 from trapnest_trainer import model_file
 from trapnest_trainer.networks import ARCHITECTURES
-from trapnest_trainer.order import DEFAULT_ARCH
+from trapnest_trainer.request import DEFAULT_ARCH
 
 SOUGHT = {"cherries": "cherry", "wild-birds": "goose"}
 NETWORKS = {

@@ -18,10 +18,10 @@ from trapnest.pixels import Image
 from trapnest.site import Nest
 from trapnest.vision.pictures import read_picture
 from trapnest_camera.folder import pictures_in
-from trapnest_camera.lookout import look_at_all
+from trapnest_camera.nest_motion_gate import crop_all_nests
 from trapnest_camera.quality.inspector import PictureInspector
 from trapnest_camera.views import StillView
-from trapnest_sim import spoiling
+from trapnest_sim import picture_defects
 
 CAMERAS: dict[str, tuple[str, list[Rect]]] = {
     "two-nests": ("frames", [(0.03, 0.04, 0.48, 0.97), (0.54, 0.04, 0.97, 0.97)]),
@@ -31,17 +31,17 @@ CAMERAS: dict[str, tuple[str, list[Rect]]] = {
     "many-nests": ("pictures", [(0, 0, 1, 1)]),
 }
 SPOILT: dict[str, Callable[[Image, Rect], Image]] = {
-    "light / 3": partial(spoiling.exposed, gain=1 / 3),
-    "blur of 1%": partial(spoiling.blurred, share=0.01),
-    "light / 20": partial(spoiling.exposed, gain=1 / 20),
-    "light x 6": partial(spoiling.exposed, gain=6),
-    "blur of 3%": partial(spoiling.blurred, share=0.03),
-    "blur of 5%": partial(spoiling.blurred, share=0.05),
-    "60% covered": partial(spoiling.covered, share=0.6),
-    "shifted 2%": lambda image, _: spoiling.knocked(image, right=0.02),
-    "shifted 10%": lambda image, _: spoiling.knocked(image, right=0.1),
-    "shifted 25% down": lambda image, _: spoiling.knocked(image, down=0.25),
-    "turned 15 degrees": lambda image, _: spoiling.knocked(image, turn_deg=15),
+    "light / 3": partial(picture_defects.exposed, gain=1 / 3),
+    "blur of 1%": partial(picture_defects.blurred, share=0.01),
+    "light / 20": partial(picture_defects.exposed, gain=1 / 20),
+    "light x 6": partial(picture_defects.exposed, gain=6),
+    "blur of 3%": partial(picture_defects.blurred, share=0.03),
+    "blur of 5%": partial(picture_defects.blurred, share=0.05),
+    "60% covered": partial(picture_defects.covered, share=0.6),
+    "shifted 2%": lambda image, _: picture_defects.knocked(image, right=0.02),
+    "shifted 10%": lambda image, _: picture_defects.knocked(image, right=0.1),
+    "shifted 25% down": lambda image, _: picture_defects.knocked(image, down=0.25),
+    "turned 15 degrees": lambda image, _: picture_defects.knocked(image, turn_deg=15),
 }
 EVERY = 4  # of the pictures is spoilt
 SPOILT_SIDE_PX = 640
@@ -73,7 +73,7 @@ def measure_camera(name: str, folder: Path, regions: list[Rect]) -> None:
                 twin = PictureInspector(nests)
                 twin.restore(inspector.save())
                 caught[spoiling_name] += _is_unknown(twin, StillView(view.time_s, spoil(image, regions[-1])), nests)
-        for look in look_at_all(view, nests):
+        for look in crop_all_nests(view, nests):
             began_s = time.process_time()
             faults = inspector.inspect(look, view)
             inspector.hear(Detections(time=look.time, boxes=[]))  # as if the detector missed every bird
@@ -84,7 +84,7 @@ def measure_camera(name: str, folder: Path, regions: list[Rect]) -> None:
 
 
 def _is_unknown(inspector: PictureInspector, view: StillView, nests: list[Nest]) -> bool:
-    looks = look_at_all(view, nests)
+    looks = crop_all_nests(view, nests)
     return not looks or nests[-1].id in inspector.inspect(looks[0], view).nests
 
 

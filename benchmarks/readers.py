@@ -27,9 +27,9 @@ from trapnest_host import servers
 from trapnest_host.ports import free_port
 from trapnest_host.services import service_process
 from trapnest_host.supervisor import Supervisor
-from trapnest_sim.cable import Cable
 from trapnest_sim.readers import ANTENNA_ON, PROFILE, TAG, ReaderLine, SimulatedReader
 from trapnest_sim.script import band, polygon
+from trapnest_sim.serial_line import VirtualSerialLine
 
 PER_LINE = 32
 SITTING_EVERY = 4  # a quarter of the nests hold a goose whose band is known
@@ -58,7 +58,7 @@ def reader_lines(kind: str, count: int) -> Iterator[Lines]:
                 lay_band(readers[unit], band(line, unit))
             ours = theirs = f"{kind}://127.0.0.1:{free_port()}"
             if kind == "serial":
-                cable = stack.enter_context(Cable())
+                cable = stack.enter_context(VirtualSerialLine())
                 ours, theirs = cable.master_port, cable.units_port
             stack.enter_context(ReaderLine(theirs, readers))
             lines[ours] = readers

@@ -15,7 +15,7 @@ import psutil
 
 from trapnest.recording import write_recording
 from trapnest_counter.counter import METHODS
-from trapnest_sim.flock import SCENARIOS, Season
+from trapnest_sim.flock import SCENARIOS, SimulatedSeason
 
 SEASONS = {
     "6 nests, 5 days": replace(SCENARIOS["geese"], days=5),
@@ -64,7 +64,7 @@ def main() -> None:
         for folder in args.folders:
             report(folder.name, folder / "recording.jsonl.xz", folder / "site.yaml", out)
         for name, scenario in () if args.folders else SEASONS.items():
-            season = Season(scenario)
+            season = SimulatedSeason(scenario)
             write_recording(out / "recording.jsonl", season.events())
             (out / "site.yaml").write_text(season.site.model_dump_json(exclude_unset=True))
             report(name, out / "recording.jsonl", out / "site.yaml", out)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks.spending import family_cpu_s
 from trapnest_host import servers
-from trapnest_host.attendance import Attendance
+from trapnest_host.presence import ServicePresence
 from trapnest_host.services import service_process
 from trapnest_host.supervisor import Supervisor
 
@@ -21,7 +21,7 @@ class Rig:
         self.urls = {f"{name}_url": server.url for name, server in started.items()}
 
     def start(self, service: str, **settings: object) -> None:
-        with Attendance(self.urls["mqtt_url"]) as attendance:
+        with ServicePresence(self.urls["mqtt_url"]) as attendance:
             self.supervisor.start(service_process(service, self.urls | settings))
             self.supervisor.wait_until(attendance.has(service), service)
 

@@ -31,10 +31,10 @@ from trapnest_counter.counter import BarnCounter
 from trapnest_counter.store import StoredBarn
 from trapnest_host import servers
 from trapnest_host.access import url_for
-from trapnest_host.attendance import Attendance
+from trapnest_host.presence import ServicePresence
 from trapnest_host.services import service_process
 from trapnest_host.supervisor import Supervisor
-from trapnest_sim.flock import SCENARIOS, Season
+from trapnest_sim.flock import SCENARIOS, SimulatedSeason
 from trapnest_sim.flock.season import MIDNIGHT
 
 BIRDS_A_NEST = 5
@@ -55,7 +55,7 @@ class Morning(NamedTuple):
 
 def morning(barns: int, nests: int, hours: float, seconds: float) -> Morning:
     days = int(hours // 24) + 1
-    season = Season(replace(SCENARIOS["geese"], nests=nests, birds=BIRDS_A_NEST * nests, days=days, outages=0))
+    season = SimulatedSeason(replace(SCENARIOS["geese"], nests=nests, birds=BIRDS_A_NEST * nests, days=days, outages=0))
     barn, began = season.site.barns[0], MIDNIGHT + timedelta(hours=hours)
     counter, events = BarnCounter(barn, season.site, "ledger"), season.events()
     for event in takewhile(lambda event: _time(event) < began, events):
@@ -90,7 +90,7 @@ def running(day: Morning, folder: Path) -> Iterator[tuple[str, dict[str, psutil.
             stored.snapshot(transaction)
             transaction.execute()
         settings = {"redis_url": redis.url, "postgres_url": postgres.url, "site": site_file}
-        with Attendance(broker.url) as attendance:
+        with ServicePresence(broker.url) as attendance:
             for name in ("recorder", "counter"):
                 supervisor.start(service_process(name, settings | {"mqtt_url": url_for(broker.url, name)}))
                 supervisor.wait_until(attendance.has(name), name)

@@ -20,8 +20,8 @@ from trapnest.vision.model import Model
 from trapnest.vision.pictures import read_picture
 from trapnest.vision.scoring import SCORING_FLOOR, score
 from trapnest_camera.folder import TimedPicture
-from trapnest_camera.lookout import look_at_all
-from trapnest_detector.looking import find
+from trapnest_camera.nest_motion_gate import crop_all_nests
+from trapnest_detector.nest_detection import detect_in_frames
 
 BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
 COOP_NEST = {"box": [(0.38, 0.17), (0.52, 0.17), (0.52, 0.55), (0.38, 0.55)]}
@@ -30,8 +30,10 @@ COOP_NEST = {"box": [(0.38, 0.17), (0.52, 0.17), (0.52, 0.55), (0.38, 0.55)]}
 def in_nests(model: Model, picture: Path, nests: Mapping[str, Polygon]) -> list[Box]:
     """As the camera and the detector do it, which keeps scores down to the counter's weakest evidence."""
     camera = Camera.model_validate({"id": "camera", "nests": [{"id": n, "polygon": p} for n, p in nests.items()]})
-    looks = look_at_all(TimedPicture(datetime.now(UTC), picture).view(), camera.nests)
-    return [box for detections in find(model, [(camera, look) for look in looks]) for box in detections.boxes]
+    looks = crop_all_nests(TimedPicture(datetime.now(UTC), picture).view(), camera.nests)
+    return [
+        box for detections in detect_in_frames(model, [(camera, look) for look in looks]) for box in detections.boxes
+    ]
 
 
 def coop(model: Model, data: Path) -> None:

@@ -17,9 +17,9 @@ from trapnest.vision.datasets import LabelledPicture, read_dataset
 from trapnest.vision.model import Model
 from trapnest.vision.native import resize
 from trapnest.vision.pictures import read_picture
-from trapnest_camera.sentry import Sentry
 from trapnest_camera.views import StillView
-from trapnest_detector.zones.looking import examine_zone
+from trapnest_camera.zone_motion_gate import ZoneMotionGate
+from trapnest_detector.zones.zone_detection import examine_zone
 
 FIELD_SIZE = (1280, 720)
 BIRD_PX = {"near": 200, "far": 40}  # her longer side
@@ -46,7 +46,7 @@ def is_warned_of(model: Model, portrait: LabelledPicture, bird_px: int, seed: in
     patch = _patch(portrait, bird_px)
     corner = (random.uniform(0.15, 0.85, 2) * np.subtract(FIELD_SIZE, patch.shape[1::-1])).astype(int)
     frames = [field, *(_pasted(field, patch, corner[0] + STEP_PX * step, corner[1]) for step in range(LOOKS))]
-    sentry = Sentry([ZONE], UTC)
+    sentry = ZoneMotionGate([ZONE], UTC)
     sightings = 0
     for number, frame in enumerate(frames):
         for look in sentry.see(StillView(1e9 + number * LOOK_EVERY_S, frame)):

@@ -8,7 +8,7 @@ from redis import Redis
 
 from trapnest_host import servers
 from trapnest_host.access import url_for
-from trapnest_host.attendance import Attendance
+from trapnest_host.presence import ServicePresence
 from trapnest_host.services import service_process
 from trapnest_host.supervisor import Supervisor
 
@@ -87,7 +87,7 @@ def start_service(supervisor, mqtt_url, redis_url, pixels_url, tmp_path):
     def start(name, **settings):
         own = url_for(mqtt_url, name)  # so that a topic missing from its access list fails the test
         urls = {"mqtt_url": own, "redis_url": redis_url, "pixels_url": pixels_url, "data": tmp_path / name}
-        with Attendance(mqtt_url) as attendance:
+        with ServicePresence(mqtt_url) as attendance:
             supervisor.start(service_process(name, urls | settings))
             supervisor.wait_until(attendance.has(name), name)
         return supervisor.pids[name]

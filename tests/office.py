@@ -16,8 +16,8 @@ from tests.barnyard import eventually, write_site
 from trapnest import store
 from trapnest.site import load_site
 from trapnest_api.app import create_app
+from trapnest_api.context import AppContext
 from trapnest_api.database import Database
-from trapnest_api.office import Office
 from trapnest_recorder.writes import write
 
 TOKEN = "a-token-for-this-test"
@@ -47,7 +47,7 @@ def site_file(tmp_path):
 def office(request, record, postgres_url, site_file, tmp_path):
     """It is on the bus if the test uses a broker."""
     mqtt_url = request.getfixturevalue("mqtt_url") if "mqtt_url" in request.fixturenames else None
-    return Office(
+    return AppContext(
         load_site(site_file), Database(postgres_url), TOKEN, tmp_path / "api", site_file, mqtt_url, site_key=SITE_KEY
     )
 

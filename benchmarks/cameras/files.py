@@ -21,7 +21,7 @@ from trapnest.vision.model import Model
 from trapnest.visit_table import VisitTable
 from trapnest_counter.counter import Counter
 from trapnest_sim.checker import pair_up, read_visits
-from trapnest_sim.script import TrueVisit
+from trapnest_sim.script import ScriptedVisit
 
 START = datetime(2026, 3, 1, 5, tzinfo=UTC)
 
@@ -86,7 +86,9 @@ def _peer_ms(peer: peers.Peer, stream: Stream, cache: Path) -> float:
 
 
 def _agreement(every_frame: VisitTable, visits_csv: str) -> str:
-    reference = [TrueVisit(v.barn, v.nest, "", v.start, v.end or v.start, v.eggs or 0) for v in every_frame.visits()]
+    reference = [
+        ScriptedVisit(v.barn, v.nest, "", v.start, v.end or v.start, v.eggs or 0) for v in every_frame.visits()
+    ]
     pairs = pair_up(reference, read_visits(visits_csv))
     same = sum(not pair.fault for pair in pairs)
     within = f", within {max(pair.error_s or 0 for pair in pairs):.1f} s" if pairs else ""

@@ -19,7 +19,7 @@ from benchmarks.cameras import peers
 from benchmarks.cameras.streams import Stream
 from benchmarks.spending import family, family_cpu_s
 from trapnest.site import Camera, load_site
-from trapnest_host.farm import Farm
+from trapnest_host.local_site import LocalSite
 from trapnest_sim.checker import Pair, pair_up, read_visits
 from trapnest_sim.live import Clip, LoopedBarn
 
@@ -64,7 +64,7 @@ def barn_of(streams: Sequence[Stream], cameras: int, cache: Path) -> Iterator[Lo
 
 def ours(barn: LoopedBarn, seconds: float) -> Outcome:
     outcome = Outcome(len(_cameras(barn)))
-    with tempfile.TemporaryDirectory() as scratch, Farm(barn.site_path, Path(scratch)) as farm:
+    with tempfile.TemporaryDirectory() as scratch, LocalSite(barn.site_path, Path(scratch)) as farm:
         login = {"Authorization": f"Bearer {farm.token}"}
         api = httpx.Client(base_url=f"{farm.api}/api/v1", headers=login, trust_env=False, timeout=30)
         time.sleep(max(WARM_UP_S, FIRST_COUNTS_S * outcome.cameras))

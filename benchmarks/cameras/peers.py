@@ -17,11 +17,11 @@ from av import VideoFrame
 
 from trapnest.geometry import crop_region
 from trapnest.messages import Detections
-from trapnest.pixels import Look, NestCrop
+from trapnest.pixels import CroppedFrame, NestCrop
 from trapnest.site import Camera
 from trapnest.vision.model import Model
 from trapnest_camera.views import view_of
-from trapnest_detector.looking import find
+from trapnest_detector.nest_detection import detect_in_frames
 
 Peer = Callable[[float, VideoFrame], None]
 
@@ -116,4 +116,6 @@ class EveryFrame:
         view = view_of(time_s, frame)
         regions = {nest.id: crop_region(nest.polygon) for nest in self.camera.nests}
         crops = [NestCrop(nest, region, view.crop(region)) for nest, region in regions.items()]
-        self.on_detections(find(self.model, [(self.camera, Look(datetime.fromtimestamp(time_s, UTC), crops))])[0])
+        self.on_detections(
+            detect_in_frames(self.model, [(self.camera, CroppedFrame(datetime.fromtimestamp(time_s, UTC), crops))])[0]
+        )

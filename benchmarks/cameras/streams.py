@@ -16,8 +16,8 @@ import numpy as np
 from trapnest.geometry import Polygon
 from trapnest.pixels import Image
 from trapnest.vision.pictures import read_picture
-from trapnest_sim.drawing import Scene
-from trapnest_sim.script import CameraScript, NestScript, PasserBy, Stay, band, polygon
+from trapnest_sim.drawing import BarnScene
+from trapnest_sim.script import CameraScript, NestScript, PasserBy, ScriptedStay, band, polygon
 from trapnest_sim.video import Encoding, write_pictures
 
 PIECE_S = 10
@@ -31,7 +31,7 @@ MORNING = (*[0] * 8, 1, *[2, 3] * 9, 4, *[5, 6] * 9, 7, 8, 9, *[0] * 11)
 NIGHT = (0, 1, 2) * 20
 
 
-def _script(visits: Sequence[Stay], *, infrared: bool = False, busy: bool = True) -> CameraScript:
+def _script(visits: Sequence[ScriptedStay], *, infrared: bool = False, busy: bool = True) -> CameraScript:
     nests = (
         NestScript("n01", 0, tuple(visits), (94.0,) if busy else ()),
         NestScript("n02", 2),
@@ -41,8 +41,8 @@ def _script(visits: Sequence[Stay], *, infrared: bool = False, busy: bool = True
     return CameraScript("cam1", nests, seed=7, infrared=infrared, passers_by=passers)
 
 
-TWO_VISITS = _script([Stay(band(1, 1), 14.6, 43.7, 1), Stay(band(1, 2), 45.7, 74.3, 1)])
-ONE_VISIT = _script([Stay(band(1, 1), 14.6, 74.3, 1)])
+TWO_VISITS = _script([ScriptedStay(band(1, 1), 14.6, 43.7, 1), ScriptedStay(band(1, 2), 45.7, 74.3, 1)])
+ONE_VISIT = _script([ScriptedStay(band(1, 1), 14.6, 74.3, 1)])
 NO_VISIT = _script([], infrared=True, busy=False)
 
 
@@ -83,7 +83,7 @@ class Stream:
         def moved(time_s: float) -> float:
             return PIECE_S * self.order.index(int(time_s // PIECE_S)) + time_s % PIECE_S
 
-        def stay(visit: Stay) -> Stay:
+        def stay(visit: ScriptedStay) -> ScriptedStay:
             return replace(visit, start_s=moved(visit.start_s), end_s=moved(visit.end_s))
 
         nests = (replace(nest, visits=tuple(map(stay, nest.visits))) for nest in self.script.nests)
@@ -107,7 +107,7 @@ class Stream:
     def _pictures(self) -> Iterator[Image]:
         times_s = (number / self.encoding.fps for number in range(self.source_s * self.encoding.fps))
         if not self.real:
-            yield from map(Scene(self.script, self.encoding.size).frame, times_s)
+            yield from map(BarnScene(self.script, self.encoding.size).frame, times_s)
             return
         paths = [(at_s, REAL_STILLS / f"EggCheck_image_{name}.jpg") for at_s, name in _STILLS]
         stills = [(at_s, cv2.resize(read_picture(path), self.encoding.size)) for at_s, path in paths]

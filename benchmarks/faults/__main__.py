@@ -11,7 +11,7 @@ from random import Random
 
 from benchmarks.faults import trial
 from benchmarks.faults.estate import estate
-from trapnest_counter.watch import BROKER_DIED
+from trapnest_counter.device_gaps import BROKER_DIED
 from trapnest_sim.flock.season import MIDNIGHT
 
 RESUME_WITHIN_S = 15

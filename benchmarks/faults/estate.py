@@ -18,7 +18,7 @@ import httpx
 from benchmarks.faults.link import Link
 from trapnest.site import Site
 from trapnest.site.writing import document_of, site_text
-from trapnest_host.founding import add_barn_box, write_env
+from trapnest_host.env_files import add_barn_box, write_env
 from trapnest_host.ports import free_port
 
 TRAPNEST = [sys.executable, "-P", "-m", "trapnest_cli"]

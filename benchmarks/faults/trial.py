@@ -20,7 +20,7 @@ from trapnest.messages import Heartbeat
 from trapnest.recording import write_recording
 from trapnest.site import Site
 from trapnest.topics import Event
-from trapnest_sim.flock import SCENARIOS, Season
+from trapnest_sim.flock import SCENARIOS, SimulatedSeason
 
 BARNS = ("north", "south")
 VICTIMS = [
@@ -48,7 +48,7 @@ class Verdict(NamedTuple):
 
 def record_season(days: int, seed: int) -> tuple[Site, Recordings]:
     scenario = replace(SCENARIOS["geese"], days=days, moving_look_s=2, still_look_s=300)
-    seasons = [Season(scenario, seed + number, barn) for number, barn in enumerate(BARNS)]
+    seasons = [SimulatedSeason(scenario, seed + number, barn) for number, barn in enumerate(BARNS)]
     site = seasons[0].site.model_copy(update={"barns": [season.site.barns[0] for season in seasons]})
     return site, {season.barn: list(season.events()) for season in seasons}
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from trapnest.visit_table import VisitTable
 from trapnest_counter.counter import Counter
-from trapnest_sim.flock import SCENARIOS, Scenario, Score, Season, score
+from trapnest_sim.flock import SCENARIOS, Scenario, Score, SimulatedSeason, score
 
 EQUIPMENT = {
     "Camera": (True, ()),
@@ -18,7 +18,7 @@ EQUIPMENT = {
 
 
 def count(scenario: Scenario, seed: int) -> Score:
-    season, table = Season(scenario, seed), VisitTable()
+    season, table = SimulatedSeason(scenario, seed), VisitTable()
     counter = Counter(season.site)
     for event in season.events():
         table.add(counter.handle(event))

@@ -1,4 +1,5 @@
-from trapnest.service import serve
+from trapnest.service_runner import serve
+from trapnest.settings import ApiSettings
 from trapnest_api.service import run
 
-serve("api", run)
+serve("api", ApiSettings, run)

@@ -15,8 +15,8 @@ from trapnest_api import routes as record
 from trapnest_api.accounts import routes as accounts
 from trapnest_api.accounts.access import usual_role
 from trapnest_api.accounts.attempts import Attempts
+from trapnest_api.context import AppContext
 from trapnest_api.guards import Guard
-from trapnest_api.office import Office
 from trapnest_api.refusals import Problem, explain_refusals
 
 AREAS = (
@@ -40,7 +40,7 @@ AREAS = (
 """Each is a package whose `routes` has a `router`, and may have a `start(office)` that runs before any request."""
 
 
-def create_app(office: Office) -> FastAPI:
+def create_app(office: AppContext) -> FastAPI:
     areas = [import_module(f"trapnest_api.{area}.routes") for area in AREAS]
 
     @asynccontextmanager

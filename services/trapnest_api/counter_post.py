@@ -5,10 +5,10 @@ from functools import partial
 from typing import Any
 
 from trapnest import topics
-from trapnest.messages import Heard, Word
+from trapnest.messages import Ack, Command
 from trapnest.topics import Channel, Event
+from trapnest_api.context import AppContext
 from trapnest_api.database import Connection, Query
-from trapnest_api.office import Office
 
 LOOK_EVERY_S = 0.5
 RESEND_AFTER_S = 5
@@ -24,7 +24,7 @@ _DUE = f"""
     ) SELECT topic, payload FROM due ORDER BY place"""
 
 
-def post(connection: Connection, channel: Channel[Any], barn: str, nest: str, word: Word) -> None:
+def post(connection: Connection, channel: Channel[Any], barn: str, nest: str, word: Command) -> None:
     """Call it in the transaction that stores what the word says."""
     key = secrets.token_hex(12)
     event = Event(channel, barn, nest, word.model_copy(update={"id": key}))
@@ -34,18 +34,18 @@ def post(connection: Connection, channel: Channel[Any], barn: str, nest: str, wo
     )
 
 
-def start(office: Office) -> None:
+def start(office: AppContext) -> None:
     office.every(LOOK_EVERY_S, partial(_send, office))
-    office.listen(topics.HEARD, partial(_strike_off, office))
+    office.listen(topics.ACK, partial(_strike_off, office))
 
 
-def _send(office: Office) -> None:
+def _send(office: AppContext) -> None:
     if office.bus and office.bus.connected:
         office.publish(topics.decode(row["topic"], row["payload"]) for row in office.database.rows(Query(_DUE, {})))
 
 
-def _strike_off(office: Office, event: Event) -> None:
-    if isinstance(event.message, Heard):
+def _strike_off(office: AppContext, event: Event) -> None:
+    if isinstance(event.message, Ack):
         with office.database.transaction() as connection:
             connection.execute(
                 "DELETE FROM counter_post WHERE barn = %s AND id = ANY(%s)", [event.barn, event.message.ids]

@@ -17,9 +17,9 @@ from pydantic import BaseModel, Field, TypeAdapter, create_model
 
 from trapnest.site import Site
 from trapnest.visit_table import cell
+from trapnest_api.context import AppContextDep
 from trapnest_api.database import Database, Query, Row
 from trapnest_api.filters import Paging
-from trapnest_api.office import TheOffice
 from trapnest_api.refusals import Refusal
 
 R = TypeVar("R", bound=BaseModel)
@@ -48,13 +48,13 @@ class Listing:
     def add_to(self, router: fastapi.APIRouter) -> None:
         paged = create_model(f"{self.name.title()}Page", __base__=(self.filter, Paging))
 
-        def page(wanted: Any, office: TheOffice) -> dict[str, object]:
+        def page(wanted: Any, office: AppContextDep) -> dict[str, object]:
             zone = office.site.zone
             rows = self._page(office.database, self.query(wanted, office.site), wanted)
             following = _cursor(rows[wanted.limit - 1], self.key) if len(rows) > wanted.limit else None
             return {"items": [local(row, zone) for row in rows[: wanted.limit]], "next": following}
 
-        def file(wanted: Any, office: TheOffice) -> StreamingResponse:
+        def file(wanted: Any, office: AppContextDep) -> StreamingResponse:
             sql, parameters = self.query(wanted, office.site)
             batches = office.database.batches(
                 Query(f"SELECT * FROM ({sql}) listed ORDER BY {', '.join(self.key)}", parameters)

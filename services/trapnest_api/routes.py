@@ -5,10 +5,10 @@ from fastapi import APIRouter
 from trapnest.messages import Name
 from trapnest.visit_table import COLUMNS
 from trapnest_api import queries, rows
+from trapnest_api.context import AppContextDep
 from trapnest_api.database import Query, Row
 from trapnest_api.filters import GapFilter, NestFilter, VisitFilter
 from trapnest_api.listing import Listing, local
-from trapnest_api.office import TheOffice
 from trapnest_api.refusals import Refusal
 
 router = APIRouter(tags=["record"])
@@ -26,7 +26,7 @@ for listing in (
 
 
 @router.get("/visits/{id}", summary="One visit", response_model=rows.VisitRow)
-def visit(id: Name, office: TheOffice) -> Row:
+def visit(id: Name, office: AppContextDep) -> Row:
     found = office.database.one(Query("SELECT * FROM visits WHERE id = %(id)s", {"id": id}))
     if not found:
         raise Refusal(404, "no_visit", "There is no such visit")

@@ -1,32 +1,34 @@
 """Serve the API and the pages."""
 
 import socket
-from pathlib import Path
 
 import uvicorn
 
 from trapnest import store
 from trapnest.errors import InputError, ServerError
 from trapnest.service import Service
+from trapnest.settings import ApiSettings
 from trapnest.store.sites import latest_site
 from trapnest_api.app import create_app
+from trapnest_api.context import AppContext
 from trapnest_api.database import Database
-from trapnest_api.office import Office
 
 SHORTEST_TOKEN = 16
 MAX_CONNECTIONS = 400  # with the limit on a body, this bounds the memory that strangers can take
 
 
-def run(service: Service) -> None:
-    token, postgres_url = service.setting("TOKEN"), service.setting("POSTGRES_URL")
+def run(service: Service[ApiSettings]) -> None:
+    token, postgres_url = service.settings.token, service.settings.postgres_url
     if len(token) < SHORTEST_TOKEN:
         raise InputError(f"TRAPNEST_TOKEN is too easy to guess. Use at least {SHORTEST_TOKEN} random characters")
     with store.connect(postgres_url) as connection:
         store.migrate(connection)
         site = edition.site if (edition := latest_site(connection)) else service.site
-    data, site_file = Path(service.setting("DATA")), Path(service.setting("SITE"))
-    office = Office(site, Database(postgres_url), token, data, site_file, service.mqtt_url, service.client_name)
-    office.site_key, office.trainer_on_demand = service.setting("SITE_KEY", ""), bool(service.setting("TRAINER", ""))
+    data, site_file = service.settings.data, service.settings.site
+    office = AppContext(
+        site, Database(postgres_url), token, data, site_file, service.settings.mqtt_url, service.client_name
+    )
+    office.site_key, office.trainer_on_demand = service.settings.site_key, bool(service.settings.trainer)
     app = create_app(office)
     config = uvicorn.Config(
         app, log_config=None, log_level="warning", timeout_graceful_shutdown=3, limit_concurrency=MAX_CONNECTIONS
@@ -35,8 +37,8 @@ def run(service: Service) -> None:
         uvicorn.Server(config).run([listener])
 
 
-def _listen(service: Service) -> socket.socket:
-    host, port = service.setting("API_HOST", "127.0.0.1"), int(service.setting("API_PORT"))
+def _listen(service: Service[ApiSettings]) -> socket.socket:
+    host, port = service.settings.api_host, service.settings.api_port
     try:
         listener = socket.create_server((host, port))
     except OSError as error:

@@ -1,4 +1,6 @@
-from trapnest.service import serve
+from trapnest.service_runner import serve
+from trapnest.settings import CameraSettings
+from trapnest.site.feed import BusSiteFeed
 from trapnest_camera.service import run
 
-serve("camera", run)
+serve("camera", CameraSettings, run, BusSiteFeed)

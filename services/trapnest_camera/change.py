@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from trapnest.geometry import Polygon, bounds, contains
 from trapnest.pixels import Image
-from trapnest_camera.views import cut
+from trapnest_camera.views import crop_pixels
 
 Grid = NDArray[np.float32]
 
@@ -56,7 +56,7 @@ class NestGauge:
         self._restlessness = np.zeros(len(self._inside), np.float32)
 
     def read(self, luma: Image) -> Grid:
-        return _grid(cut(luma, self._bounds)).take(self._inside)
+        return _grid(crop_pixels(luma, self._bounds)).take(self._inside)
 
     def compare(self, before: Grid, after: Grid, elapsed_s: float = 0) -> Change:
         """With `elapsed_s`, also learn which cells are always moving."""

@@ -6,7 +6,7 @@ import av
 from av.video.codeccontext import VideoCodecContext
 
 from trapnest_camera.tape import Timed
-from trapnest_camera.views import View, view_of
+from trapnest_camera.views import PictureView, view_of
 
 
 class Decoder:
@@ -16,7 +16,7 @@ class Decoder:
         self._damaged = False
         self.packets_decoded = 0
 
-    def still(self, keyframe: Timed) -> View | None:
+    def still(self, keyframe: Timed) -> PictureView | None:
         self.rewind()
         frames = [*self.frames([keyframe]), *self.drain()]
         return self.view(frames[0]) if frames else None
@@ -40,7 +40,7 @@ class Decoder:
     def time_s(frame: av.VideoFrame) -> float:
         return (frame.pts or 0) / 1000
 
-    def view(self, frame: av.VideoFrame) -> View:
+    def view(self, frame: av.VideoFrame) -> PictureView:
         return view_of(self.time_s(frame), frame)
 
     def _decode(self, packet: "av.Packet[av.VideoStream] | None") -> Iterator[av.VideoFrame]:

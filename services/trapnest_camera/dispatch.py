@@ -22,11 +22,11 @@ from trapnest import topics
 from trapnest.bus import Bus
 from trapnest.messages import Detections, Frame, Heartbeat, PictureFaults
 from trapnest.picture_faults import unknown_nests
-from trapnest.pixels import Look, PixelStore
+from trapnest.pixels import CroppedFrame, PixelStore
 from trapnest.site import Camera
 from trapnest.topics import Event
 from trapnest_camera.stored_inspector import StoredInspector
-from trapnest_camera.views import View
+from trapnest_camera.views import PictureView
 
 log = logging.getLogger(__name__)
 
@@ -41,13 +41,13 @@ ZONE_ANSWER_S = 10
 
 class LookSource(Protocol):
     @property
-    def newest(self) -> View | None:
+    def newest(self) -> PictureView | None:
         """The whole picture that its latest look was cut from."""
 
 
 @dataclass
 class _Held:
-    look: Look
+    look: CroppedFrame
     faults: PictureFaults
     first_sent_s: float
     sent_s: float
@@ -82,7 +82,7 @@ class Dispatch:
         """Why the camera is blind, as last announced."""
         return self._announced[1] if self._announced and not self._announced[0] else ""
 
-    def send(self, looks: Iterable[Look], source: LookSource) -> None:
+    def send(self, looks: Iterable[CroppedFrame], source: LookSource) -> None:
         for look in looks:
             if (name := look.crops[0].nest) in self._zones:
                 with self._lock:
@@ -95,7 +95,7 @@ class Dispatch:
         """`time_s` is how far the camera has seen."""
         self._health = Heartbeat(time=datetime.fromtimestamp(time_s, UTC), ok=ok, detail=detail[:500])
 
-    def confirm(self, detections: Detections) -> Look | None:
+    def confirm(self, detections: Detections) -> CroppedFrame | None:
         """The look that these answer, if it was still held, without the nests that cannot be counted."""
         with self._lock:
             held = self._held.pop((detections.time, frozenset(detections.nests or ())), None)
@@ -123,7 +123,7 @@ class Dispatch:
         if self._health:
             self._beat(self._health, now_s)
 
-    def _hold(self, look: Look, faults: PictureFaults) -> None:
+    def _hold(self, look: CroppedFrame, faults: PictureFaults) -> None:
         now_s = time.monotonic()
         with self._lock:
             self._held[look.time, frozenset(crop.nest for crop in look.crops)] = _Held(look, faults, now_s, now_s)
@@ -149,7 +149,7 @@ class Dispatch:
             self._announced, self._announced_s = (health.ok, health.detail), now_s
             self._bus.publish([Event(topics.CAMERA_HEARTBEAT, self._barn, self._camera, health)])
 
-    def _publish(self, looks: list[Look]) -> None:
+    def _publish(self, looks: list[CroppedFrame]) -> None:
         with suppress(RedisError):  # they are held, and go again when it is back
             self._bus.publish(map(self._addressed, self._pixels.put(looks)))
 

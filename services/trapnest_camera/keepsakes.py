@@ -7,7 +7,7 @@ import math
 from dataclasses import dataclass
 
 from trapnest.geometry import Point, centre
-from trapnest.messages import SIGHTING, Box
+from trapnest.messages import CONFIDENT_SCORE, Box
 from trapnest.pixels import NestCrop
 
 SETTLE_S = 4  # by now she has sat down, or is out of the way
@@ -31,11 +31,11 @@ class Shot:
 
     @property
     def clear(self) -> bool:
-        return self.bird_score < SIGHTING
+        return self.bird_score < CONFIDENT_SCORE
 
     @property
     def eggs(self) -> list[Box]:
-        return [box for box in self.boxes if box.label == "egg" and box.score >= SIGHTING]
+        return [box for box in self.boxes if box.label == "egg" and box.score >= CONFIDENT_SCORE]
 
 
 class NestAlbum:

@@ -11,7 +11,7 @@ import numpy as np
 
 from trapnest.geometry import Polygon, Rect, within
 from trapnest.pixels import Image
-from trapnest_camera.views import cut
+from trapnest_camera.views import crop_pixels
 
 CELLS_ACROSS, SMALLEST_CELL_PX = 240, 4
 MEMORY_S = 30.0  # something that stops becomes part of the scene within a tenth of this
@@ -32,7 +32,7 @@ class Motion:
 
     def patches(self, luma: Image, elapsed_s: float) -> list[Rect]:
         """Largest first, in fractions of the whole picture."""
-        grid = _cells(cut(luma, self._region))
+        grid = _cells(crop_pixels(luma, self._region))
         if grid.shape != self._inside.shape:
             self._inside = self._mask(*grid.shape)
             self._scene.apply(grid, learningRate=1)

@@ -7,16 +7,16 @@ from datetime import UTC, datetime
 
 from trapnest import topics
 from trapnest.bus import Bus
-from trapnest.errands import Preview
+from trapnest.control import Preview
 from trapnest.labels import kind_of
 from trapnest.messages import MAX_BOXES, Box, Detections, Picture, PictureRating
 from trapnest.picture_faults import unknown_nests
-from trapnest.pixels import Look, jpeg_of, shrunk
+from trapnest.pixels import CroppedFrame, downscale_for_display, encode_jpeg
 from trapnest.site import Camera
 from trapnest.topics import Event
 from trapnest_camera.keepsakes import SETTLE_S, NestAlbum, Shot
 from trapnest_camera.quality.inspector import PictureInspector
-from trapnest_camera.views import View
+from trapnest_camera.views import PictureView
 
 WHOLE_SIDE_PX = 1280
 WATCHING_LASTS_S = 10
@@ -33,7 +33,7 @@ class NestPictures:
         if album := self._albums.get(nest):
             album.want()
 
-    def see(self, look: Look, detections: Detections) -> None:
+    def see(self, look: CroppedFrame, detections: Detections) -> None:
         found = _by_nest(self._camera, detections)
         for crop in look.crops:
             self._send(self._albums[crop.nest].see(Shot(look.time.timestamp(), crop, found.get(crop.nest, []))))
@@ -48,7 +48,7 @@ class NestPictures:
         for shot in shots:
             nest, region, image = shot.crop
             taken = datetime.fromtimestamp(shot.time_s, UTC)
-            jpeg = jpeg_of(shrunk(image))
+            jpeg = encode_jpeg(downscale_for_display(image))
             picture = Picture(time=taken, region=region, boxes=shot.boxes, jpeg=jpeg, routine=shot.routine)
             self._bus.publish([Event(topics.PICTURE, self._barn, nest, picture)])
 
@@ -58,7 +58,7 @@ class Previewer:
 
     def __init__(self, barn: str, camera: Camera, bus: Bus, inspector: PictureInspector) -> None:
         self._barn, self._camera, self._bus, self._inspector = barn, camera, bus, inspector
-        self.view: View | None = None
+        self.view: PictureView | None = None
         self._latest: dict[str, Detections] = {}
         self._until_s = self._shown_s = -math.inf
         self._shown: object = None
@@ -67,7 +67,7 @@ class Previewer:
     def watched(self) -> bool:
         return time.monotonic() < self._until_s
 
-    def offer(self, view: View | None) -> None:
+    def offer(self, view: PictureView | None) -> None:
         self.view = view or self.view
 
     def watch(self) -> None:
@@ -87,14 +87,14 @@ class Previewer:
             self._shown, self._shown_s = showing, now_s
             preview = Preview(
                 time=datetime.fromtimestamp(view.time_s, UTC) if view else None,
-                jpeg=jpeg_of(view.crop((0, 0, 1, 1), WHOLE_SIDE_PX)) if view else None,
+                jpeg=encode_jpeg(view.crop((0, 0, 1, 1), WHOLE_SIDE_PX)) if view else None,
                 boxes=boxes[:MAX_BOXES],
                 fault=fault,
                 ratings=self._ratings(view, boxes) if view else {},
             )
             self._bus.publish([Event(topics.PREVIEW, self._barn, self._camera.id, preview)])
 
-    def _ratings(self, view: View, boxes: list[Box]) -> dict[str, PictureRating]:
+    def _ratings(self, view: PictureView, boxes: list[Box]) -> dict[str, PictureRating]:
         """A nest whose only fault is the bird who fills it cannot be rated until she has left."""
         ratings = {nest.id: self._inspector.rate(nest.id, view) for nest in self._camera.nests}
         faults = {nest: rating.fault for nest, rating in ratings.items() if rating.fault}

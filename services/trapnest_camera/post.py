@@ -11,7 +11,7 @@ from trapnest.messages import Detections, LookRequest
 from trapnest.site import Camera
 from trapnest_camera.dispatch import Dispatch
 from trapnest_camera.pictures import Previewer
-from trapnest_camera.sentry import Sentry
+from trapnest_camera.zone_motion_gate import ZoneMotionGate
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Post:
     dispatch: Dispatch
     preview: Previewer
     state: Redis
-    sentry: Sentry
+    sentry: ZoneMotionGate
     stopping: threading.Event = field(default_factory=threading.Event)
     requests: queue.Queue[LookRequest | Detections] = field(default_factory=lambda: queue.Queue(maxsize=256))
 

@@ -14,32 +14,33 @@ from redis import RedisError
 from trapnest import topics
 from trapnest.bus import Bus
 from trapnest.errors import TrapnestError, redact
-from trapnest.guarding import ZoneDetections
 from trapnest.messages import Detections, LookRequest
 from trapnest.pixels import PixelStore
-from trapnest.service import Service
+from trapnest.service import Service, connect_redis
+from trapnest.settings import CameraSettings
 from trapnest.site import Camera, Site
 from trapnest.topics import Event
+from trapnest.zone_messages import ZoneDetections
 from trapnest_camera.dispatch import Dispatch
 from trapnest_camera.pictures import NestPictures, Previewer
 from trapnest_camera.post import Post
 from trapnest_camera.quality.inspector import PictureInspector
-from trapnest_camera.sentry import Sentry
 from trapnest_camera.sources import recorded, snapshots, stream
 from trapnest_camera.stored_inspector import StoredInspector
+from trapnest_camera.zone_motion_gate import ZoneMotionGate
 
 log = logging.getLogger(__name__)
 
 RECONNECT_S = 2
 TEND_EVERY_S = 1
 STOP_TIMEOUT_S = 3
-HEARD = (topics.DETECTIONS, topics.LOOK, topics.WATCHING, topics.ZONE_DETECTIONS)
+HEARD = (topics.DETECTIONS, topics.LOOK, topics.PREVIEW_REQUEST, topics.ZONE_DETECTIONS)
 
 
-def run(service: Service) -> None:
+def run(service: Service[CameraSettings]) -> None:
     cv2.setNumThreads(0)  # the pictures are small, and each camera has a thread already
     filters = [channel.filter(barn.id) for barn in service.barns for channel in HEARD]
-    with Bus(service.mqtt_url, service.client_name, filters) as bus:
+    with Bus(service.settings.mqtt_url, service.client_name, filters) as bus:
         crew = _Crew(service, bus)
         while not service.stopping.is_set():
             crew.follow_the_site()
@@ -88,9 +89,12 @@ class _Watch:
 class _Crew:
     """Keeps a watch on each camera of the site. A change to one camera leaves the others' streams unbroken."""
 
-    def __init__(self, service: Service, bus: Bus) -> None:
+    def __init__(self, service: Service[CameraSettings], bus: Bus) -> None:
         self._service, self._bus = service, bus
-        self._pixels, self._state = PixelStore(service.pixel_redis()), service.state_redis()
+        self._pixels, self._state = (
+            PixelStore(connect_redis(service.settings.pixels_url)),
+            connect_redis(service.settings.redis_url),
+        )
         self._site: Site | None = None
         self.watches: dict[tuple[str, str], _Watch] = {}
         self._over_zones: dict[tuple[str, str], _Watch] = {}
@@ -117,7 +121,7 @@ class _Crew:
     def _watch(self, barn: str, camera: Camera, before: _Watch | None) -> _Watch:
         source = camera.source or ""
         if source and "://" not in source:
-            source = str(Path(self._service.setting("SITE", "")).parent / source)
+            source = str((self._service.settings.site or Path()).parent / source)
         name, inspector = f"{barn}/{camera.id}", PictureInspector(camera.nests)
         post = Post(
             name,
@@ -127,7 +131,7 @@ class _Crew:
             Dispatch(barn, camera, self._bus, self._pixels, StoredInspector(inspector, self._state, name)),
             Previewer(barn, camera, self._bus, inspector),
             self._state,
-            Sentry(camera.zones, self._service.site.zone),
+            ZoneMotionGate(camera.zones, self._service.site.zone),
         )
         if before and before.post.source == source:  # so that the next nest can be drawn while it connects again
             post.preview.offer(before.post.preview.view)

@@ -6,9 +6,9 @@ from typing import cast
 from redis import Redis, RedisError
 
 from trapnest.messages import Detections, PictureFaults
-from trapnest.pixels import Look
+from trapnest.pixels import CroppedFrame
 from trapnest_camera.quality.inspector import PictureInspector
-from trapnest_camera.views import View
+from trapnest_camera.views import PictureView
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +22,7 @@ class StoredInspector:
         self._restored = False
         self._saved_revision = inspector.revision
 
-    def inspect(self, look: Look, view: View | None) -> PictureFaults:
+    def inspect(self, look: CroppedFrame, view: PictureView | None) -> PictureFaults:
         if not self._restored:
             self._restore()
         faults = self._inspector.inspect(look, view)

@@ -15,7 +15,7 @@ _PLANAR = {f"yuv{full}{chroma}p" for full in ("", "j") for chroma in (420, 422, 
 _FULL_RANGE, _BT709 = 2, 1  # FFmpeg's numbers
 
 
-class View(Protocol):
+class PictureView(Protocol):
     time_s: float
 
     @property
@@ -25,7 +25,7 @@ class View(Protocol):
         """The region in colour, shrunk until its longer side fits."""
 
 
-def cut(pixels: Image, region: Rect) -> Image:
+def crop_pixels(pixels: Image, region: Rect) -> Image:
     height, width = pixels.shape[:2]
     left, top = min(round(region[0] * width), width - 1), min(round(region[1] * height), height - 1)
     return pixels[top : max(round(region[3] * height), top + 1), left : max(round(region[2] * width), left + 1)]
@@ -41,7 +41,7 @@ class StillView:
         return cast(Image, cv2.cvtColor(self._image, cv2.COLOR_BGR2GRAY))
 
     def crop(self, region: Rect, side_px: int = CROP_SIDE_PX) -> Image:
-        part = cut(self._image, region)
+        part = crop_pixels(self._image, region)
         return _resized(part, _crop_size(part, side_px)).copy()
 
 
@@ -52,7 +52,7 @@ class _PlanarView:
         self.luma = self._plane(0)
 
     def crop(self, region: Rect, side_px: int = CROP_SIDE_PX) -> Image:
-        parts = [cut(self._plane(index), region) for index in range(3)]
+        parts = [crop_pixels(self._plane(index), region) for index in range(3)]
         planes = cv2.merge([_resized(part, _crop_size(parts[0], side_px)) for part in parts])
         full_range = self._frame.color_range == _FULL_RANGE or self._frame.format.name.startswith("yuvj")
         return cast(Image, cv2.transform(planes, _to_bgr(full_range, self._frame.colorspace == _BT709)))
@@ -63,7 +63,7 @@ class _PlanarView:
         return rows.reshape(plane.height, plane.line_size)[:, : plane.width]
 
 
-def view_of(time_s: float, frame: VideoFrame) -> View:
+def view_of(time_s: float, frame: VideoFrame) -> PictureView:
     if frame.format.name in _PLANAR and not frame.rotation:
         return _PlanarView(time_s, frame)
     image = np.rot90(frame.to_ndarray(format="bgr24"), round(frame.rotation / 90))

@@ -1,4 +1,5 @@
-from trapnest.service import serve
+from trapnest.service_runner import serve
+from trapnest.settings import OfficeSettings
 from trapnest_connector.service import run
 
-serve("connector", run)
+serve("connector", OfficeSettings, run)

@@ -12,7 +12,7 @@ import psycopg
 
 from trapnest import store
 from trapnest.errors import ServerError
-from trapnest.store.changes import Change
+from trapnest.store.changes import RecordChange
 from trapnest.store.schema import Connection
 from trapnest_connector.outbox import Destination, Outbox
 from trapnest_connector.retries import LONGEST_WAIT_S, Fortune, Undelivered, wait_s
@@ -24,7 +24,7 @@ TURN_S = 1  # the longest that deliveries go unnoted, and so the most that a cra
 
 
 class Sender(Protocol):
-    def send(self, change: Change) -> None:
+    def send(self, change: RecordChange) -> None:
         """Raises Undelivered."""
 
     def close(self) -> None: ...
@@ -86,8 +86,8 @@ class Courier(Worker):
             return 0
         return LONGEST_WAIT_S if outlook.next_due_s is None else min(max(outlook.next_due_s, 0.01), LONGEST_WAIT_S)
 
-    def _carry(self, due: list[Change], outbox: Outbox, sender: Sender) -> None:
-        done: list[Change] = []
+    def _carry(self, due: list[RecordChange], outbox: Outbox, sender: Sender) -> None:
+        done: list[RecordChange] = []
         until_s = time.monotonic() + TURN_S
         for change in due:
             if fault := _attempt(sender, change):
@@ -107,7 +107,7 @@ class Courier(Worker):
         outbox.delivered(done)
 
 
-def _attempt(sender: Sender, change: Change) -> Undelivered | None:
+def _attempt(sender: Sender, change: RecordChange) -> Undelivered | None:
     try:
         sender.send(change)
     except Undelivered as fault:

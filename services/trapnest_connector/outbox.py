@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from trapnest.store.alerts import Alert, keep_alerts
-from trapnest.store.changes import Change, read_changes
+from trapnest.store.changes import RecordChange, read_changes
 from trapnest.store.schema import Connection
 from trapnest_connector.retries import Undelivered
 
@@ -109,10 +109,10 @@ class Outbox:
             self._alert(troubled)
         return outlook
 
-    def due(self, *, new: bool) -> list[Change]:
+    def due(self, *, new: bool) -> list[RecordChange]:
         return read_changes(self._connection, _DUE, self._given | {"new": new}, self._zone)
 
-    def delivered(self, changes: list[Change]) -> None:
+    def delivered(self, changes: list[RecordChange]) -> None:
         if changes:
             self._run(_DELIVERED, positions=[change.position for change in changes])
             self._unpruned += len(changes)
@@ -120,12 +120,12 @@ class Outbox:
             self._unpruned = 0
             self._run(_PRUNE)
 
-    def attempts(self, change: Change) -> int:
+    def attempts(self, change: RecordChange) -> int:
         query = f"SELECT attempts FROM deliveries WHERE {_ONE}".encode()
         row = self._connection.execute(query, self._given | {"kind": change.kind, "key": change.key}).fetchone()
         return int(row[0]) if row else 0
 
-    def failed(self, change: Change, fault: Undelivered, wait_s: float) -> None:
+    def failed(self, change: RecordChange, fault: Undelivered, wait_s: float) -> None:
         text = "".join(letter for letter in str(fault)[:500] if letter.isprintable())
         self._run(_FAILED, kind=change.kind, key=change.key, fault=text, wait_s=wait_s, **vars(fault))
 

@@ -9,6 +9,7 @@ from trapnest import store
 from trapnest.bus import Bus
 from trapnest.errors import ServerError
 from trapnest.service import Service
+from trapnest.settings import OfficeSettings
 from trapnest.site import Site
 from trapnest.store.changes import number_changes
 from trapnest.store.schema import Connection
@@ -24,12 +25,12 @@ GATHER_S = 0.1  # changes that come this close together are taken up together
 TIDY_S = 300  # with nowhere to send them, changes are still numbered, which folds a thing's many into one
 
 
-def run(service: Service) -> None:
-    url = service.setting("POSTGRES_URL")
+def run(service: Service[OfficeSettings]) -> None:
+    url = service.settings.postgres_url
     with store.connect(url) as connection:
         store.migrate(connection)
     crew = _Crew(service, url)
-    with Bus(service.mqtt_url, service.client_name) as bus:
+    with Bus(service.settings.mqtt_url, service.client_name) as bus:
         warned_s = 0.0
         while not service.stopping.is_set():
             try:
@@ -44,7 +45,7 @@ def run(service: Service) -> None:
 
 
 class _Crew:
-    def __init__(self, service: Service, url: str) -> None:
+    def __init__(self, service: Service[OfficeSettings], url: str) -> None:
         self._service, self._url = service, url
         self._site: Site | None = None
         self._workers: list[Worker] = []
@@ -72,7 +73,7 @@ class _Crew:
 
     def _take_up_site(self, connection: Connection) -> None:
         edition = latest_site(connection)
-        site = edition.site if edition else self._service.site if self._service.setting("SITE", "") else None
+        site = edition.site if edition else self._service.site if self._service.settings.site else None
         if site and site != self._site:
             self.dismiss()
             workers = workers_for(site, self._url)

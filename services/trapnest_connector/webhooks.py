@@ -8,7 +8,7 @@ from base64 import b64encode
 import orjson
 
 from trapnest.site.destinations import Webhook
-from trapnest.store.changes import Change
+from trapnest.store.changes import RecordChange
 from trapnest_connector.retries import Undelivered
 from trapnest_connector.web import Web
 
@@ -30,7 +30,7 @@ class WebhookSender:
     def __init__(self, webhook: Webhook) -> None:
         self._key, self._web = webhook.key, Web(webhook.url)
 
-    def send(self, change: Change) -> None:
+    def send(self, change: RecordChange) -> None:
         body = orjson.dumps(change.body())
         headers = signed_headers(self._key, body, time.time()) | {"Content-Type": "application/json"}
         answer = self._web.ask("POST", (self._web.path or "/") + self._web.query, body, headers)

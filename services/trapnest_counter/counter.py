@@ -7,7 +7,7 @@ from typing import Literal, cast, get_args
 from pydantic import TypeAdapter
 
 from trapnest import topics
-from trapnest.clocks import moment
+from trapnest.clocks import utc_datetime
 from trapnest.errors import InputError
 from trapnest.messages import (
     Detections,
@@ -23,11 +23,11 @@ from trapnest.messages import (
 from trapnest.site import Barn, Site
 from trapnest.topics import Event
 from trapnest_counter.debounce import Debounce
+from trapnest_counter.device_gaps import Watch
 from trapnest_counter.ledger.book import Books, Ledger
 from trapnest_counter.looks import Pace, looks_by_nest
 from trapnest_counter.nest_gaps import NestGaps
 from trapnest_counter.rims import Rims
-from trapnest_counter.watch import Watch
 
 Method = Literal["ledger", "debounce"]
 METHODS: tuple[Method, ...] = get_args(Method)
@@ -194,8 +194,8 @@ class BarnCounter:
             came_since = state.since is not None and state.since >= gap.start
             unknown = NestState(time=max(state.time, gap.start), occupied=None)
             state = state.model_copy(update={"eggs": None}) if came_since else unknown
-        if camera and state.time < moment(camera.last):
-            state = state.model_copy(update={"time": moment(camera.last)})
+        if camera and state.time < utc_datetime(camera.last):
+            state = state.model_copy(update={"time": utc_datetime(camera.last)})
         return Event(topics.STATE, self._id, nest, state)
 
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from statistics import mode
 
 from trapnest import topics
-from trapnest.clocks import moment
+from trapnest.clocks import utc_datetime
 from trapnest.ids import record_id
-from trapnest.messages import SIGHTING, NestState, Visit
+from trapnest.messages import CONFIDENT_SCORE, NestState, Visit
 from trapnest.topics import Event
 from trapnest_counter.looks import LONE_S, Look
 
@@ -83,7 +83,10 @@ class Debouncer:
 
     def _smooth(self, look: Look, *, lone: bool) -> None:
         time, birds, eggs = look
-        counts = (bool(birds) and max(birds)[0] >= SIGHTING, len([1 for egg in eggs if egg[0] >= SIGHTING]))
+        counts = (
+            bool(birds) and max(birds)[0] >= CONFIDENT_SCORE,
+            len([1 for egg in eggs if egg[0] >= CONFIDENT_SCORE]),
+        )
         times, window = self.times, self.window
         times.append(time)
         window.append(counts)
@@ -111,7 +114,7 @@ class Debouncer:
             barn=self.barn,
             nest=self.nest,
             tag=self._band(),
-            start=moment(self.turned),
+            start=utc_datetime(self.turned),
             end=None,
             eggs=None,
             basis="seen",
@@ -125,7 +128,7 @@ class Debouncer:
         before, after = self.eggs, self.smooth[1]
         ending = {
             "revision": visit.revision + 1,
-            "end": moment(self.turned),
+            "end": utc_datetime(self.turned),
             "eggs": None if before is None else max(after - before, 0),
             "review": before is None,
             "reasons": [f"Eggs in the nest: {'unknown' if before is None else before} before, {after} after."],
@@ -145,7 +148,9 @@ class Debouncer:
 
     def _state(self, time: float) -> Event:
         tag, since = (self.visit.tag, self.visit.start) if self.visit else (None, None)
-        state = NestState(time=moment(time), occupied=self.visit is not None, tag=tag, since=since, eggs=self.eggs)
+        state = NestState(
+            time=utc_datetime(time), occupied=self.visit is not None, tag=tag, since=since, eggs=self.eggs
+        )
         return Event(topics.STATE, self.barn, self.nest, state)
 
 
@@ -173,7 +178,7 @@ class Debounce:
         gone = self.nests.pop(nest, None)
         if gone is None or gone.visit is None:
             return []
-        ending = {"revision": gone.visit.revision + 1, "end": moment(gone.times[-1]), "review": True}
+        ending = {"revision": gone.visit.revision + 1, "end": utc_datetime(gone.times[-1]), "review": True}
         return [Event(topics.VISIT, self.barn, nest, gone.visit.model_copy(update=ending))]
 
     def finish(self) -> list[Event]:

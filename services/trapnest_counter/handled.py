@@ -8,14 +8,14 @@ from typing import cast
 from redis import Redis
 from redis.client import Pipeline
 
-from trapnest.repeats import MEMORY, Repeats
+from trapnest.deduplication import MEMORY, Deduplicator
 
 
 class Handled:
     def __init__(self, redis: Redis, owner: str) -> None:
         self._key = f"{owner}:handled"
         batches = [array("q", batch) for batch in cast(list[bytes], redis.lrange(self._key, 0, -1))]
-        self._repeats = Repeats(dict.fromkeys(mark for batch in batches for mark in batch))
+        self._repeats = Deduplicator(dict.fromkeys(mark for batch in batches for mark in batch))
         self._sizes = deque(map(len, batches))
         self._stored = sum(self._sizes)
         self._unsaved = array("q")

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from trapnest import topics
-from trapnest.clocks import moment
+from trapnest.clocks import utc_datetime
 from trapnest.ids import record_id
 from trapnest.messages import Detections, Gap, PictureFault, PictureFaults
 from trapnest.picture_faults import WORDING, unknown_nests
@@ -101,7 +101,7 @@ def _opened(barn: str, camera: str, nest: str, start: float, fault: PictureFault
         barn=barn,
         kind="camera",
         device=camera,
-        start=moment(start),
+        start=utc_datetime(start),
         end=None,
         reason=f"The picture of nest {nest} {WORDING[fault.code].problem}",
         nest=nest,
@@ -110,7 +110,7 @@ def _opened(barn: str, camera: str, nest: str, start: float, fault: PictureFault
 
 
 def _closed(gap: Gap, time: float) -> Gap:
-    return gap.model_copy(update={"revision": gap.revision + 1, "end": max(moment(time), gap.start)})
+    return gap.model_copy(update={"revision": gap.revision + 1, "end": max(utc_datetime(time), gap.start)})
 
 
 def _milliseconds(time: float) -> int:

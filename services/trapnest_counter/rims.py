@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from trapnest.geometry import centre
-from trapnest.messages import SIGHTING
+from trapnest.messages import CONFIDENT_SCORE
 from trapnest_counter.looks import Find, Finds, Look
 
 MEMORY_S = 1800  # for an egg that has gone from its nest's looks; an older place may hold a new egg
@@ -37,6 +37,6 @@ class Rims:
         x, y = centre(egg[1])
         for other in self.fullest:
             for score, (left, top, right, bottom) in self._lately(other, time) if other != nest else ():
-                if score >= SIGHTING and left < x < right and top < y < bottom:
+                if score >= CONFIDENT_SCORE and left < x < right and top < y < bottom:
                     return other
         return None

@@ -11,10 +11,12 @@ from redis import Redis, RedisError
 
 from trapnest import metrics, topics
 from trapnest.bus import Bus
-from trapnest.messages import Heard, Receipt, Word
-from trapnest.metrics import Reading
+from trapnest.coded_text import coded
+from trapnest.messages import Ack, Command, Receipt
+from trapnest.metrics import Sample
 from trapnest.outbox import Outbox
-from trapnest.service import Service
+from trapnest.service import Service, connect_redis
+from trapnest.settings import CounterSettings
 from trapnest.topics import Event
 from trapnest_counter.counter import INPUTS, method_named
 from trapnest_counter.handled import Handled
@@ -27,18 +29,18 @@ IDLE_S = 1.0
 GATHER_S = 0.1  # messages that come this close together share one transaction
 
 
-def run(service: Service) -> None:
-    method = method_named(service.setting("METHOD", "ledger"))
-    redis = service.state_redis()
+def run(service: Service[CounterSettings]) -> None:
+    method = method_named(service.settings.method)
+    redis = connect_redis(service.settings.redis_url)
     outbox = Outbox(redis, service.client_name)
     barns = {barn.id: StoredBarn(redis, barn, service.site, method) for barn in service.barns}
     _retire_removed_places(redis, barns, outbox)
     filters = [channel.filter(barn) for barn in barns for channel in (*INPUTS, topics.RECEIPT)]
     handled = Handled(redis, service.client_name)
-    own_disk = service.named_barns and service.setting("DATA", "")
+    own_disk = service.settings.barns and service.settings.data
     troubles = Troubles(service.barns, Path(own_disk) if own_disk else None)
-    metrics.offer("counter", partial(_readings, outbox, handled))
-    with Bus(service.mqtt_url, service.client_name, filters, durable=True) as bus:
+    metrics.register_source("counter", partial(_readings, outbox, handled))
+    with Bus(service.settings.mqtt_url, service.client_name, filters, durable=True) as bus:
         log.info("Counting %d nests by the %s method", sum(len(barn.nests) for barn in service.barns), method)
         connections, resent_s = 0, 0.0
         while not service.stopping.is_set():
@@ -55,7 +57,7 @@ def run(service: Service) -> None:
             bus.publish(results)
             bus.acknowledge()
             troubles.note(events)
-            bus.complain(troubles.found())
+            bus.report_problems(troubles.found())
             if bus.connections != connections:  # the broker may have lost what it retained
                 connections = bus.connections
                 bus.publish(state for barn in barns.values() for state in barn.counter.states())
@@ -80,10 +82,10 @@ def _retire_removed_places(redis: Redis, barns: dict[str, StoredBarn], outbox: O
     transaction.execute()
 
 
-def _readings(outbox: Outbox, handled: Handled) -> Iterator[Reading]:
-    yield Reading("repeats_dropped_total", "Messages that were delivered again", handled.dropped)
+def _readings(outbox: Outbox, handled: Handled) -> Iterator[Sample]:
+    yield Sample("repeats_dropped_total", "Messages that were delivered again", handled.dropped)
     with suppress(RedisError):
-        yield Reading("outbox_records", "Visits and gaps that the recorder has not yet confirmed", len(outbox))
+        yield Sample("outbox_records", "Visits and gaps that the recorder has not yet confirmed", len(outbox))
 
 
 def _handle(
@@ -91,13 +93,13 @@ def _handle(
 ) -> list[Event]:
     results = []
     for event in events:
-        if isinstance(event.message, Word) and event.message.id:
-            results.append(Event(topics.HEARD, event.barn, "", Heard(ids=[event.message.id])))
+        if isinstance(event.message, Command) and event.message.id:
+            results.append(Event(topics.ACK, event.barn, "", Ack(ids=[event.message.id])))
         if isinstance(event.message, Receipt):
             outbox.confirm(event.message.revisions)
         elif barn := barns.get(event.barn):
             known = len(barn.counter.strangers)
             results += barn.handle(event, handled.is_new)
             if len(barn.counter.strangers) > known:
-                bus.reject(event.topic, "the site file has no such camera or nest")
+                bus.reject(event.topic, coded("message.unknown_device", "the site file has no such camera or nest"))
     return results

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from trapnest import topics
-from trapnest.clocks import ROUND_S, Clocks
-from trapnest.disk import disk_of
-from trapnest.messages import Detections, TagRead, Trouble
+from trapnest.clocks import ROUND_S, ClockSkewDetector
+from trapnest.disk import measure_disk
+from trapnest.messages import Detections, ServiceProblem, TagRead
 from trapnest.site import Barn
 from trapnest.topics import Event
 
@@ -18,11 +18,11 @@ class Troubles:
     """`disk` is given on a barn box, whose disk the office cannot see."""
 
     def __init__(self, barns: list[Barn], disk: Path | None) -> None:
-        self._clocks = {barn.id: Clocks() for barn in barns}
+        self._clocks = {barn.id: ClockSkewDetector() for barn in barns}
         self._devices = {barn.id: {device.id for device in (*barn.cameras, *barn.nests)} for barn in barns}
         self._disk = disk
         self._due_s = 0.0
-        self._found: list[Trouble] = []
+        self._found: list[ServiceProblem] = []
 
     def note(self, events: Iterable[Event]) -> None:
         now_s = time.time()
@@ -31,17 +31,17 @@ class Troubles:
                 kind = "reader " if channel is topics.TAG else ""
                 self._clocks[barn].leads_s[f"{barn}/{kind}{device}"] = message.time.timestamp() - now_s
 
-    def found(self) -> list[Trouble]:
+    def found(self) -> list[ServiceProblem]:
         if time.monotonic() >= self._due_s:
             self._due_s = time.monotonic() + ROUND_S
             self._found = [*self._disk_troubles(), *self._clock_troubles()][:_MOST]
         return self._found
 
-    def _disk_troubles(self) -> Iterable[Trouble]:
-        if self._disk and self._clocks and (disk := disk_of(self._disk)).filling:
-            yield Trouble(kind="disk_filling", subject=min(self._clocks), amount=round(disk.free_mb, -1))
+    def _disk_troubles(self) -> Iterable[ServiceProblem]:
+        if self._disk and self._clocks and (disk := measure_disk(self._disk)).filling:
+            yield ServiceProblem(kind="disk_filling", subject=min(self._clocks), amount=round(disk.free_mb, -1))
 
-    def _clock_troubles(self) -> Iterable[Trouble]:
+    def _clock_troubles(self) -> Iterable[ServiceProblem]:
         for clocks in self._clocks.values():
             for device, lead_s in clocks.wrong().items():
-                yield Trouble(kind="wrong_clock", subject=device, amount=round(lead_s / 60) * 60)
+                yield ServiceProblem(kind="wrong_clock", subject=device, amount=round(lead_s / 60) * 60)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from trapnest.geometry import CROP_MARGIN, Rect, centre, overlap
 from trapnest.labels import kind_of
-from trapnest.messages import SIGHTING, Box
+from trapnest.messages import CONFIDENT_SCORE, Box
 from trapnest.pixels import Image
 from trapnest_detector.differences import Changes, Grid, changes, grid_of, under
 from trapnest_detector.token_bucket import Need, TokenBucket
@@ -81,19 +81,19 @@ class NestCascade:
             self._count = look._replace(boxes=counted)
             answer = CascadeAnswer(list(counted), True)
         self._previous = look
-        self._had_bird = _best_bird(answer.boxes) >= SIGHTING
-        self._visited = _sitter_score(answer.boxes) >= SIGHTING or (self._visited and not answer.is_counted)
+        self._had_bird = _best_bird(answer.boxes) >= CONFIDENT_SCORE
+        self._visited = _sitter_score(answer.boxes) >= CONFIDENT_SCORE or (self._visited and not answer.is_counted)
         return answer
 
     def _need_after_a_change(self, look: QuickLook, previous: QuickLook, boxes: list[Box]) -> Need:
         gap_s = abs(look.time_s - previous.time_s)
         is_still = not _shows_a_change(changes(previous.grid, look.grid))
         is_settled = is_still or gap_s >= SETTLED_AFTER_S
-        if (sitter := _sitter_score(boxes)) >= SIGHTING:
+        if (sitter := _sitter_score(boxes)) >= CONFIDENT_SCORE:
             is_motionless = is_still and gap_s >= MOTIONLESS_S and not self._is_confirmed(boxes)
             is_doubtful = is_settled and sitter < PLAIN_BIRD
             return Need.ROUTINE if is_motionless or is_doubtful else Need.NONE
-        has_just_gone = self._had_bird and _best_bird(boxes) < SIGHTING
+        has_just_gone = self._had_bird and _best_bird(boxes) < CONFIDENT_SCORE
         if self._visited and (is_settled or has_just_gone):
             return Need.DECISIVE
         return Need.ROUTINE if is_settled else Need.NONE
@@ -123,7 +123,7 @@ def _shows_a_change(changed: Changes) -> bool:
 
 
 def _repeats(box: Box, others: Sequence[Box]) -> bool:
-    sightings = (other for other in others if other.label == box.label and other.score >= SIGHTING)
+    sightings = (other for other in others if other.label == box.label and other.score >= CONFIDENT_SCORE)
     return any(overlap(box.box, other.box) > SAME_THING for other in sightings)
 
 

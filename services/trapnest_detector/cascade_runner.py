@@ -6,10 +6,10 @@ from datetime import datetime
 from itertools import islice
 from typing import NamedTuple
 
-from trapnest.pixels import Look, NestCrop
+from trapnest.pixels import CroppedFrame, NestCrop
 from trapnest.vision.model import Model
 from trapnest_detector.cascade import CascadeAnswer, NestCascade, QuickLook
-from trapnest_detector.looking import WEAKEST_EVIDENCE, require_nest_classes
+from trapnest_detector.nest_detection import WEAKEST_EVIDENCE, require_nest_classes
 from trapnest_detector.token_bucket import Need
 
 FAINTEST_KEPT = 0.02  # of the strong network's boxes; what a camera has taught may lift one to a sighting
@@ -54,7 +54,7 @@ class CascadeRunner:
         return bool(self._put_off)
 
     def examine(
-        self, looks: Sequence[tuple[CameraKey, Look]], *, most_counts: int | None = None
+        self, looks: Sequence[tuple[CameraKey, CroppedFrame]], *, most_counts: int | None = None
     ) -> list[list[CropResult]]:
         """Returns a result for each crop of each look. Counts past `most_counts` are put off until `catch_up`."""
         crops = [(camera, look, crop) for camera, look in looks for crop in look.crops]

@@ -11,7 +11,8 @@ from trapnest import topics
 from trapnest.bus import Bus
 from trapnest.messages import Frame
 from trapnest.pixels import PixelStore
-from trapnest.service import Service
+from trapnest.service import Service, connect_redis
+from trapnest.settings import DetectorSettings
 from trapnest.topics import Event
 from trapnest.vision.model import Model
 from trapnest.vision.runtime import CPU, CUDA
@@ -19,8 +20,8 @@ from trapnest_detector.adaptation.store import LearnerStore
 from trapnest_detector.backlog import Backlog, Waiting
 from trapnest_detector.cascade_runner import CascadeRunner, CropResult
 from trapnest_detector.labelling.keeper import Keeper
-from trapnest_detector.looking import detections_of, finding_of
-from trapnest_detector.shelf import Shelf, load_for_nests
+from trapnest_detector.model_registry import ModelRegistry, load_for_nests
+from trapnest_detector.nest_detection import crop_result_of, detections_of
 from trapnest_detector.teaching import Pupil
 from trapnest_detector.zones.warden import Warden
 
@@ -33,7 +34,7 @@ COUNTS_IN_A_BATCH = {CPU: 1, CUDA: 32}  # under a second's work for the strong n
 NO_COUNTS_AFTER_S = 1.5  # while looks wait this long, timing visits comes before counting eggs
 
 
-def run(service: Service) -> None:
+def run(service: Service[DetectorSettings]) -> None:
     cv2.setNumThreads(1)  # crops are too small to share out, and OpenCV's idle threads spin
     worker = Worker(service)
     with worker.bus:
@@ -50,11 +51,11 @@ def run(service: Service) -> None:
 
 
 class Worker:
-    def __init__(self, service: Service) -> None:
+    def __init__(self, service: Service[DetectorSettings]) -> None:
         self._cameras = {(barn.id, camera.id): camera for barn in service.barns for camera in barn.cameras}
-        self._threads = max(int(service.number("THREADS", 1)), 1)
-        named, data = service.setting("MODEL", ""), service.setting("DATA", "")
-        self._shelf = Shelf(Path(data)) if data else None
+        self._threads = max(service.settings.threads, 1)
+        named, data = service.settings.model, service.settings.data
+        self._shelf = ModelRegistry(Path(data)) if data else None
         self._barns = service.barns
         self._data = Path(data) if data else None
         model = load_for_nests(Path(named) if named else None, self._threads)
@@ -64,7 +65,7 @@ class Worker:
         self._use(model)
         nests = [(barn.id, nest.id) for barn in service.barns for nest in barn.nests]
         self.keeper = Keeper(Path(data), nests) if data else None
-        self._pixels = PixelStore(service.pixel_redis())
+        self._pixels = PixelStore(connect_redis(service.settings.pixels_url))
         self._backlog = Backlog()
         self._warden = Warden(service, self._pixels, self._threads)
         self._expired = self._strays = 0
@@ -75,14 +76,14 @@ class Worker:
             filters += [
                 channel.filter(barn.id) for barn in service.barns for channel in (*Keeper.CHANNELS, *Pupil.CHANNELS)
             ]
-        name = f"{service.client_name[:40]}-{service.setting('WORKER', secrets.token_hex(4))}"
-        self.bus = Bus(service.mqtt_url, name, list(dict.fromkeys(filters + self._warden.filters)))
+        name = f"{service.client_name[:40]}-{service.settings.worker or secrets.token_hex(4)}"
+        self.bus = Bus(service.settings.mqtt_url, name, list(dict.fromkeys(filters + self._warden.filters)))
         self.pupil = Pupil(Path(data), [barn.id for barn in service.barns], self.bus) if data else None
 
     def announce(self) -> None:
         detail = f"{self._model.name} on {self._model.provider}{self._losses}"
         log.log(logging.WARNING if self._losses else logging.INFO, "Looking with %s", detail)
-        self.bus.report(detail)
+        self.bus.report_detail(detail)
 
     def receive(self) -> None:
         has_work = self._backlog or self._warden.backlog or self._runner.is_behind
@@ -146,7 +147,9 @@ class Worker:
         for examined in crops:
             learner.see(examined)
             boxes = learner.adaptation.apply_to_crop(examined.crop, examined.answer.boxes)
-            findings.append(finding_of(self._cameras[barn, camera], frame.time, examined.crop, boxes, self._model.name))
+            findings.append(
+                crop_result_of(self._cameras[barn, camera], frame.time, examined.crop, boxes, self._model.name)
+            )
         detections = detections_of(frame.time, findings, self._model.name)
         self.bus.publish([Event(topics.DETECTIONS, barn, camera, detections)])
         if self.keeper:

@@ -1,4 +1,6 @@
-from trapnest.service import serve
+from trapnest.service_runner import serve
+from trapnest.settings import BarnSettings
+from trapnest.site.feed import BusSiteFeed
 from trapnest_guard.service import run
 
-serve("guard", run)
+serve("guard", BarnSettings, run, BusSiteFeed)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from trapnest.geometry import Rect, centre, contains, overlap
-from trapnest.guarding import A_HINT, Portrait, ZoneDetections
 from trapnest.messages import Box, Detections
 from trapnest.site import Zone
+from trapnest.zone_messages import MIN_HINT_SCORE, Portrait, ZoneDetections
 
 SAME_BIRD = 0.4  # the overlap at which two boxes in one look are two opinions of one bird
 SAME_PLACE = 0.2  # the overlap of one bird's boxes in two looks, between which she may have moved
@@ -35,10 +35,10 @@ def glimpse_of(zone: Zone, look: Detections, *, live: bool) -> Glimpse:
     for box in sorted(ours, key=lambda box: -box.score):
         if box.score >= zone.min_score and contains(zone.polygon, centre(box.box)):
             birds += [] if _outscored(box, rivals) or _outscored(box, birds) else [box]
-    named = (box for box in rivals if box.score >= A_HINT and contains(zone.polygon, centre(box.box)))
+    named = (box for box in rivals if box.score >= MIN_HINT_SCORE and contains(zone.polygon, centre(box.box)))
     others = [box for box in named if not any(b.score > box.score and _same_bird(b, box) for b in ours)]
     portrait = look.portrait if isinstance(look, ZoneDetections) else None
-    anything = [box for box in look.boxes if box.score >= min(A_HINT, zone.min_score)]
+    anything = [box for box in look.boxes if box.score >= min(MIN_HINT_SCORE, zone.min_score)]
     return Glimpse(look.time.timestamp(), live, birds, others, anything, portrait)
 
 

@@ -13,8 +13,12 @@ from typing import Literal, NamedTuple
 from pydantic import TypeAdapter
 
 from trapnest import topics
-from trapnest.clocks import moment
-from trapnest.guarding import (
+from trapnest.clocks import utc_datetime
+from trapnest.messages import Detections, Heartbeat
+from trapnest.site import Barn, Deterrent, Zone
+from trapnest.site.zones import within_hours
+from trapnest.topics import Event
+from trapnest.zone_messages import (
     MAX_FIRINGS,
     Blindness,
     DeterrentTest,
@@ -24,10 +28,6 @@ from trapnest.guarding import (
     ZoneDetections,
     ZoneState,
 )
-from trapnest.messages import Detections, Heartbeat
-from trapnest.site import Barn, Deterrent, Zone
-from trapnest.site.zones import within_hours
-from trapnest.topics import Event
 from trapnest_guard.glimpses import glimpse_of
 from trapnest_guard.rations import Ration
 from trapnest_guard.watch import BLIND_S, Memory, ZoneWatch
@@ -86,7 +86,7 @@ class BarnGuard:
     def take_records(self) -> list[Event]:
         """The newest revision of each sighting and vigil that has changed since the last call."""
         return [
-            Event(topics.SIGHTING if isinstance(record, Sighting) else topics.VIGIL, self._barn, zone, record)
+            Event(topics.SIGHTING if isinstance(record, Sighting) else topics.COVERAGE, self._barn, zone, record)
             for zone, watch in self._watches.items()
             for record in watch.take_news()
         ]
@@ -111,7 +111,7 @@ class BarnGuard:
     def failed(self, order: Order) -> None:
         """It may have been on for a moment, so its ration stays spent."""
         watch = self._watches.get(order.zone or "")
-        firing = Firing(deterrent=order.deterrent, time=moment(order.time_s))
+        firing = Firing(deterrent=order.deterrent, time=utc_datetime(order.time_s))
         if watch and (sighting := watch.memory.sighting) and firing in sighting.firings:
             firings = [each for each in sighting.firings if each != firing]
             watch.revise(firings=firings, withheld=None if firings else "failed")
@@ -172,7 +172,7 @@ class BarnGuard:
                 self._withhold(post.watch, refusal)
             elif sighting := post.watch.open:
                 self._saved.rations.setdefault(name, Ration()).spend(now_s, self._timezone)
-                firings = [*sighting.firings, Firing(deterrent=name, time=moment(now_s))]
+                firings = [*sighting.firings, Firing(deterrent=name, time=utc_datetime(now_s))]
                 post.watch.revise(firings=firings[-MAX_FIRINGS:], withheld=None)
                 orders.append(Order(self._barn, name, now_s, latest_s, post.zone.id))
         return orders

@@ -14,12 +14,12 @@ from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
-from trapnest.bus import aim
-from trapnest.clocks import moment
+from trapnest.bus import configure_client
+from trapnest.clocks import utc_datetime
 from trapnest.modbus.frames import COIL_OFF, COIL_ON
-from trapnest.modbus.master import Master, NoAnswer, Refused
-from trapnest.modbus.wire import LineDown, Wire
-from trapnest.site.zones import Coil, Command
+from trapnest.modbus.master import Master, NoAnswer, UnitRefused
+from trapnest.modbus.transport import LineDown, Transport
+from trapnest.site.zones import Coil, MqttSwitch
 
 WAVESHARE_PULSE = 0x0200  # plus the coil. Its value is the pulse in tenths of a second
 ANSWER_S = 2
@@ -40,7 +40,7 @@ class Outlet(Protocol):
 
 
 class CoilOutlet:
-    def __init__(self, coil: Coil, master: Master, wire: Wire) -> None:
+    def __init__(self, coil: Coil, master: Master, wire: Transport) -> None:
         self._coil, self._master, self._wire = coil, master, wire
 
     def switch_on(self, pulse_s: float) -> None:
@@ -66,7 +66,7 @@ class CoilOutlet:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except (NoAnswer, Refused, LineDown) as fault:
+        except (NoAnswer, UnitRefused, LineDown) as fault:
             if isinstance(fault, NoAnswer):  # a gateway that lost power leaves the connection open at our end alone
                 self._wire.close()
             raise OutletFault(str(fault)) from None
@@ -79,7 +79,7 @@ class TopicOutlet:
     would otherwise send an unanswered `on` again, however much later.
     """
 
-    def __init__(self, command: Command, mqtt_url: str) -> None:
+    def __init__(self, command: MqttSwitch, mqtt_url: str) -> None:
         self._command, self._url = command, mqtt_url
         self._off = command.off_payload or json.dumps({"on": False})
         self._client: Client | None = None
@@ -93,7 +93,7 @@ class TopicOutlet:
         if template := self._command.on_payload:
             payload = template.replace("{seconds}", f"{pulse_s:g}").replace("{ms}", f"{1000 * pulse_s:.0f}")
         else:
-            expires = moment(time.time() + pulse_s).isoformat(timespec="milliseconds")
+            expires = utc_datetime(time.time() + pulse_s).isoformat(timespec="milliseconds")
             payload = json.dumps({"on": True, "id": secrets.token_hex(8), "duration_s": pulse_s, "expires": expires})
         self._send(payload, on=True)
 
@@ -140,7 +140,7 @@ class TopicOutlet:
         client.on_message = lambda _client, _data, message: self._hear(message)
         self._answers.clear()
         try:
-            client.connect(*aim(client, self._url), KEEPALIVE_S)
+            client.connect(*configure_client(client, self._url), KEEPALIVE_S)
         except OSError as error:
             raise OutletFault(f"Cannot reach the broker: {error.strerror or error}") from None
         client.loop_start()

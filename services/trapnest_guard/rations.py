@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from datetime import date, datetime, tzinfo
 
-from trapnest.guarding import Withheld
 from trapnest.site import Deterrent
 from trapnest.site.zones import within_hours
+from trapnest.zone_messages import Withheld
 
 
 @dataclass

@@ -15,11 +15,11 @@ from typing import NamedTuple, Self
 
 from pydantic import BaseModel
 
-from trapnest.clocks import moment
+from trapnest.clocks import utc_datetime
 from trapnest.modbus.master import Master
-from trapnest.modbus.wire import Wire
+from trapnest.modbus.transport import Transport
 from trapnest.site import Deterrent
-from trapnest.site.readers import Line
+from trapnest.site.readers import ModbusLine
 from trapnest_guard.guard import Order
 from trapnest_guard.outlets import CoilOutlet, Outlet, OutletFault, TopicOutlet
 
@@ -36,7 +36,7 @@ class Wiring(BaseModel):
 
     barn: str
     deterrent: Deterrent
-    line: Line | None
+    line: ModbusLine | None
     outlet: str
 
 
@@ -85,7 +85,7 @@ class Switch:
             return False
         log.info("Deterrent %s is on for %g s, for %s", self.wiring.deterrent.id, pulse_s, order.zone or "a test")
         self.standing, self.due_s, self.misfire = Standing(on=True), ends_s, ""
-        self.tested = self.tested if order.zone else moment(order.time_s)
+        self.tested = self.tested if order.zone else utc_datetime(order.time_s)
         return True
 
     def tend(self) -> None:
@@ -120,12 +120,12 @@ class Switchboard:
         self.failures: queue.SimpleQueue[Order] = queue.SimpleQueue()
         self.switches: dict[str, Switch] = {}
         self._inboxes: dict[str, queue.SimpleQueue[tuple[Switch, Order] | None]] = defaultdict(queue.SimpleQueue)
-        masters: dict[str, tuple[Master, Wire]] = {}
+        masters: dict[str, tuple[Master, Transport]] = {}
         crews: dict[str, list[Switch]] = defaultdict(list)
         for wiring in wirings:
             outlet: Outlet
             if (line := wiring.line) and (coil := wiring.deterrent.modbus):
-                wire = Wire(line)
+                wire = Transport(line)
                 outlet = CoilOutlet(coil, *masters.setdefault(line.port, (Master(line, wire), wire)))
             elif command := wiring.deterrent.mqtt:
                 outlet = TopicOutlet(command, mqtt_url)

@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 
-from trapnest.clocks import moment
+from trapnest.clocks import utc_datetime
 from trapnest.geometry import Rect
-from trapnest.guarding import Sighting, Vigil
 from trapnest.ids import record_id
 from trapnest.messages import Record
 from trapnest.site import Zone
+from trapnest.zone_messages import Coverage, Sighting
 from trapnest_guard.glimpses import REMEMBERED_LOOKS, REMEMBERED_S, Glimpse, confirming, shows
 
 APART_S = 0.2  # looks closer together than this are one look
@@ -30,7 +30,7 @@ class Memory:
     told_s: float = 0.0
     places: list[Rect] = field(default_factory=list)
     clear_s: list[float] = field(default_factory=list)
-    vigil: Vigil | None = None
+    vigil: Coverage | None = None
     vigil_told_s: float = 0.0
 
 
@@ -89,8 +89,8 @@ class ZoneWatch:
             barn=self._barn,
             zone=self._zone,
             species=best.birds[0].label,
-            start=moment(hits[0].time_s),
-            last_seen=moment(hits[-1].time_s),
+            start=utc_datetime(hits[0].time_s),
+            last_seen=utc_datetime(hits[-1].time_s),
             end=None,
             left=False,
             birds=max(len(hit.birds) for hit in hits),
@@ -104,14 +104,14 @@ class ZoneWatch:
         memory, time_s = self.memory, glimpse.time_s
         if birds := glimpse.birds:
             memory.places, memory.clear_s = [bird.box for bird in birds], []
-            seen = {"last_seen": moment(time_s), "birds": max(sighting.birds, len(birds))}
+            seen = {"last_seen": utc_datetime(time_s), "birds": max(sighting.birds, len(birds))}
             memory.sighting = sighting.model_copy(update=seen | {"score": max(sighting.score, birds[0].score)})
         elif any(shows(glimpse.anything, place) for place in memory.places):
             memory.clear_s = []
         else:
             memory.clear_s.append(time_s)
         if len(memory.clear_s) >= CLEAR_LOOKS and time_s - memory.clear_s[0] >= CLEAR_S:
-            self.revise(end=moment(memory.clear_s[0]), left=True)
+            self.revise(end=utc_datetime(memory.clear_s[0]), left=True)
             self.glimpses = []
         elif not (birds or memory.clear_s) and time_s - sighting.last_seen.timestamp() > DOUBTFUL_S:
             self._end_unknown()
@@ -120,7 +120,7 @@ class ZoneWatch:
 
     def _end_unknown(self) -> None:
         if self.open:
-            self.revise(end=moment(self.memory.seen_s), left=None)
+            self.revise(end=utc_datetime(self.memory.seen_s), left=None)
             self.glimpses = []
 
     def _tell(self, sighting: Sighting) -> None:
@@ -134,7 +134,7 @@ class ZoneWatch:
         start_s = vigil.start.timestamp()
         local = datetime.fromtimestamp(start_s, self._timezone)
         hour_ends_s = int(start_s) - 60 * local.minute - local.second + HOUR_S
-        self.memory.vigil = vigil.model_copy(update={"end": moment(min(time_s, hour_ends_s))})
+        self.memory.vigil = vigil.model_copy(update={"end": utc_datetime(min(time_s, hour_ends_s))})
         if time_s >= hour_ends_s:
             self._tell_vigil()
             self._begin_vigil(hour_ends_s)
@@ -143,8 +143,8 @@ class ZoneWatch:
             self._tell_vigil()
 
     def _begin_vigil(self, time_s: float) -> None:
-        name, start = record_id(self._barn, f"vigil/{self._zone}", time_s), moment(time_s)
-        self.memory.vigil = Vigil(id=name, revision=1, barn=self._barn, zone=self._zone, start=start, end=start)
+        name, start = record_id(self._barn, f"vigil/{self._zone}", time_s), utc_datetime(time_s)
+        self.memory.vigil = Coverage(id=name, revision=1, barn=self._barn, zone=self._zone, start=start, end=start)
         self.memory.vigil_told_s = start.timestamp()
 
     def _tell_vigil(self) -> None:

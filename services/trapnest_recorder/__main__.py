@@ -1,4 +1,5 @@
-from trapnest.service import serve
+from trapnest.service_runner import serve
+from trapnest.settings import RecorderSettings
 from trapnest_recorder.service import run
 
-serve("recorder", run)
+serve("recorder", RecorderSettings, run)

@@ -5,12 +5,9 @@ from datetime import timedelta
 
 from psycopg.types.json import Jsonb
 
-from trapnest.messages import SIGHTING, Picture
+from trapnest.messages import CONFIDENT_SCORE, Picture
 from trapnest.store.schema import Connection
 from trapnest.topics import Event
-
-KEEP_DAYS = 30
-KEEP_MB = 2000
 
 _STORE = """
     INSERT INTO pictures (barn, nest, time, clear, routine, region, boxes, jpeg)
@@ -31,7 +28,7 @@ def store_pictures(connection: Connection, events: Iterable[Event]) -> None:
             if picture.routine:
                 replaced = "DELETE FROM pictures WHERE routine AND barn = %s AND nest = %s AND time < %s"
                 connection.execute(replaced, [barn, nest, picture.time])
-            clear = not any(box.label == "bird" and box.score >= SIGHTING for box in picture.boxes)
+            clear = not any(box.label == "bird" and box.score >= CONFIDENT_SCORE for box in picture.boxes)
             boxes = Jsonb([box.model_dump() for box in picture.boxes])
             row = barn, nest, picture.time, clear, picture.routine, list(picture.region), boxes, picture.jpeg
             connection.execute(_STORE, row)

@@ -10,8 +10,9 @@ from trapnest import store
 from trapnest.bus import Bus
 from trapnest.errors import ServerError
 from trapnest.service import Service
+from trapnest.settings import RecorderSettings
 from trapnest.topics import Event
-from trapnest_recorder.pictures import KEEP_DAYS, KEEP_MB, prune_pictures
+from trapnest_recorder.pictures import prune_pictures
 from trapnest_recorder.readings import prune_readings
 from trapnest_recorder.writes import CHANNELS, receipts, write
 
@@ -21,11 +22,11 @@ RETRY_S = 1
 PRUNE_EVERY_S = 600
 
 
-def run(service: Service) -> None:
-    limits = service.number("PICTURE_DAYS", KEEP_DAYS), service.number("PICTURE_MB", KEEP_MB)
-    database = _Database(service.setting("POSTGRES_URL"), limits)
+def run(service: Service[RecorderSettings]) -> None:
+    limits = service.settings.picture_days, service.settings.picture_mb
+    database = _Database(service.settings.postgres_url, limits)
     filters = [channel.filter() for channel in CHANNELS]
-    with Bus(service.mqtt_url, service.client_name, filters, durable=True) as bus:
+    with Bus(service.settings.mqtt_url, service.client_name, filters, durable=True) as bus:
         while not service.stopping.is_set():
             events = bus.receive(1)
             while events and not database.stored(events):

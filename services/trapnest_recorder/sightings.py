@@ -6,11 +6,11 @@ from datetime import UTC, datetime, timedelta
 from psycopg.types.json import Jsonb
 
 from trapnest import topics
-from trapnest.guarding import Sighting
 from trapnest.messages import Picture
 from trapnest.store.alerts import Alert, end_alert, raise_alert
 from trapnest.store.schema import Connection
 from trapnest.topics import Event
+from trapnest.zone_messages import Sighting
 from trapnest_recorder.pictures import store_pictures
 
 NEWS_FOR = timedelta(minutes=15)  # last night's backlog is recorded, and wakes nobody

@@ -7,10 +7,10 @@ from typing import Any
 from psycopg import sql
 
 from trapnest import topics
-from trapnest.guarding import Sighting, Vigil
 from trapnest.messages import Gap, Heartbeat, NestState, Receipt, Record, Visit
 from trapnest.store.schema import Connection
 from trapnest.topics import Channel, Event
+from trapnest.zone_messages import Coverage, Sighting
 from trapnest_recorder.pictures import store_pictures
 from trapnest_recorder.readings import store_readings
 from trapnest_recorder.sightings import alert_of_sightings, keep_portraits, sighting_row
@@ -37,7 +37,7 @@ STATEMENTS: dict[Channel[Any], bytes] = {
     topics.VISIT: _upsert("visits", ["id"], list(Visit.model_fields), revised=True),
     topics.GAP: _upsert("gaps", ["id"], list(Gap.model_fields), revised=True),
     topics.SIGHTING: _upsert("wild_sightings", ["id"], _SIGHTING, revised=True),
-    topics.VIGIL: _upsert("vigils", ["id"], list(Vigil.model_fields), revised=True),
+    topics.COVERAGE: _upsert("vigils", ["id"], list(Coverage.model_fields), revised=True),
     topics.STATE: _upsert("nest_states", ["barn", "nest"], ["barn", "nest", *NestState.model_fields]),
     topics.CAMERA_HEARTBEAT: _HEARTBEAT,
     topics.READER_HEARTBEAT: _HEARTBEAT,

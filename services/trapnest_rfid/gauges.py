@@ -3,8 +3,8 @@
 import struct
 from datetime import datetime
 
-from trapnest.modbus.master import Master, NoAnswer, Refused
-from trapnest.modbus.wire import LineDown
+from trapnest.modbus.master import Master, NoAnswer, UnitRefused
+from trapnest.modbus.transport import LineDown
 from trapnest.site.sensors import REGISTER_FORMATS, Modbus, Sensor, Value
 from trapnest.topics import Event, MalformedMessage
 from trapnest_rfid.rota import MISSES_TO_FAIL
@@ -30,7 +30,7 @@ class Gauge:
             for value in self._sensor.values:
                 try:
                     values[value.name] = self._read(master, value)
-                except Refused as refusal:
+                except UnitRefused as refusal:
                     fault = f"{value.name}: {refusal}".replace("its profile", "its address and table")
             self._misses, self.due_s = 0, now_s + self._wiring.every_s
         except (NoAnswer, LineDown) as silence:

@@ -9,7 +9,9 @@ from paho.mqtt.client import MQTTMessage
 
 from trapnest import topics
 from trapnest.bus import Bus
+from trapnest.coded_text import verbatim
 from trapnest.service import Service
+from trapnest.settings import BarnSettings
 from trapnest.topics import MalformedMessage
 from trapnest_rfid.values import Batch, Interpreter
 
@@ -21,14 +23,14 @@ EXCERPT_BYTES = 200
 class Intake:
     """A context manager. Its connection is durable, so that nothing is lost while the gateway restarts."""
 
-    def __init__(self, service: Service) -> None:
+    def __init__(self, service: Service[BarnSettings]) -> None:
         self._service, self._site = service, service.site
         self._interpreter = Interpreter(service.barns)
         self._stopping = threading.Event()
         self._last_arrival_s = 0.0
-        own = [topics.SENSOR.filter(barn) for barn in service.named_barns or ["+"]]
+        own = [topics.SENSOR.filter(barn) for barn in service.settings.barns or ["+"]]
         name = service.client_name.replace(service.name, "sensors", 1)[:64]
-        self._bus = Bus(service.mqtt_url, name, [*own, *self._interpreter.mapped], durable=True)
+        self._bus = Bus(service.settings.mqtt_url, name, [*own, *self._interpreter.mapped], durable=True)
 
     def __enter__(self) -> Self:
         self._bus.__enter__()
@@ -66,7 +68,9 @@ class Intake:
         except MalformedMessage as fault:
             faults.append(fault)
         if faults:
-            self._bus.reject(message.topic, str(faults[0]), message.payload[:EXCERPT_BYTES].decode(errors="replace"))
+            self._bus.reject(
+                message.topic, verbatim(str(faults[0])), message.payload[:EXCERPT_BYTES].decode(errors="replace")
+            )
 
     def _arrival(self, message: MQTTMessage) -> datetime:
         """Never the same twice, since two readings with one time are taken for one that was sent again."""

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from trapnest.errands import FoundReader, Pairing, ReadersFound
+from trapnest.control import FoundReader, Pairing, ReadersFound
 from trapnest.messages import TagRead
-from trapnest.modbus.master import Master, NoAnswer, Refused
-from trapnest.modbus.wire import LineDown
+from trapnest.modbus.master import Master, NoAnswer, UnitRefused
+from trapnest.modbus.transport import LineDown
 from trapnest.site.readers import Profile
 from trapnest_rfid import layouts
 from trapnest_rfid.readers import BandReader
@@ -55,12 +55,12 @@ class Search:
         """Polling sets a reader's mode, so a unit must first answer a plain read as a reader of this kind would."""
         if unit not in self._found:
             profile = self._profile
-            with suppress(NoAnswer, Refused, ValueError):
+            with suppress(NoAnswer, UnitRefused, ValueError):
                 layouts.decode(profile, master.read(unit, profile.address, profile.count, profile.table))
                 self._readers[unit] = BandReader(unit, profile)
                 self._found[unit] = FoundReader(unit=unit, tag=None, time=None)
 
     def _poll(self, master: Master, unit: int, now_s: float) -> None:
-        with suppress(NoAnswer, Refused):
+        with suppress(NoAnswer, UnitRefused):
             if read := self._readers[unit].poll(master, now_s):
                 self._found[unit] = FoundReader(unit=unit, tag=read.tag, time=datetime.now(UTC))

@@ -8,12 +8,13 @@ from datetime import UTC, datetime
 
 from trapnest import topics
 from trapnest.bus import Bus
-from trapnest.errands import Pairing
+from trapnest.coded_text import verbatim
+from trapnest.control import Pairing
 from trapnest.messages import Heartbeat, NestState, TagRead
-from trapnest.modbus.master import Master, NoAnswer, Refused
-from trapnest.modbus.wire import REOPEN_AFTER_S, LineDown, Wire
+from trapnest.modbus.master import Master, NoAnswer, UnitRefused
+from trapnest.modbus.transport import REOPEN_AFTER_S, LineDown, Transport
 from trapnest.site import Barn, Site
-from trapnest.site.readers import Line
+from trapnest.site.readers import ModbusLine
 from trapnest.topics import Event
 from trapnest_rfid.gauges import Gauge
 from trapnest_rfid.pairing import LASTS_S, Search
@@ -26,7 +27,7 @@ HEARTBEAT_S = 30
 
 
 class LinePoller:
-    def __init__(self, site: Site, barn: Barn, line: Line, bus: Bus) -> None:
+    def __init__(self, site: Site, barn: Barn, line: ModbusLine, bus: Bus) -> None:
         wired = {nest: reader for nest, reader in barn.readers.items() if reader.line == line.id}
         self.posts = {nest: Post(barn.id, nest, time.monotonic()) for nest in wired}
         self._readers = {nest: BandReader(reader.unit, site.profiles[reader.profile]) for nest, reader in wired.items()}
@@ -53,7 +54,7 @@ class LinePoller:
         self._news.put(None)
 
     def run(self) -> None:
-        with Wire(self._line) as wire:
+        with Transport(self._line) as wire:
             master = Master(self._line, wire)
             wake_s, heartbeat_s = 0.0, time.monotonic() + HEARTBEAT_S
             while self._listen_until(min(wake_s, heartbeat_s)):
@@ -102,7 +103,7 @@ class LinePoller:
             events, fault = gauge.poll(master, now_s, datetime.now(UTC))
             self._publish(events)
             if fault:
-                self._reject(gauge.place, fault)
+                self._reject(gauge.place, verbatim(fault))
         return gauge.due_s
 
     def _poll(self, master: Master, post: Post, now_s: float) -> list[Event]:
@@ -110,7 +111,7 @@ class LinePoller:
             read = self._readers[post.nest].poll(master, now_s)
         except LineDown as fault:  # which costs the others no time, so it is worth trying again soon
             return post.missed(str(fault), time.monotonic(), datetime.now(UTC), REOPEN_AFTER_S)
-        except (NoAnswer, Refused) as fault:
+        except (NoAnswer, UnitRefused) as fault:
             return post.missed(str(fault), time.monotonic(), datetime.now(UTC))
         return post.answered(read, time.monotonic(), datetime.now(UTC))
 

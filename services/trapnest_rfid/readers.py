@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from trapnest.modbus.master import Master, NoAnswer, Refused
-from trapnest.modbus.wire import LineDown
+from trapnest.modbus.master import Master, NoAnswer, UnitRefused
+from trapnest.modbus.transport import LineDown
 from trapnest.site.readers import Profile
 from trapnest_rfid import layouts
 
@@ -68,7 +68,7 @@ class BandReader:
         try:
             return layouts.decode(self._profile, registers)
         except ValueError:
-            raise Refused(
+            raise UnitRefused(
                 f"Unit {self._unit} holds {registers.hex(' ', 2).upper()}, which profile {self._profile.id} "
                 "cannot read as a band. Find the right one with `trapnest probe --band`"
             ) from None

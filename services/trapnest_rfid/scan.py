@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import NamedTuple
 
-from trapnest.modbus.master import Master, NoAnswer, Refused
+from trapnest.modbus.master import Master, NoAnswer, UnitRefused
 from trapnest.site.readers import Profile
 from trapnest_rfid import layouts
 
@@ -21,7 +21,7 @@ def examine(master: Master, unit: int, profile: Profile, *, set_mode: bool) -> F
         registers = master.read(unit, profile.address, profile.count, profile.table)
     except NoAnswer:
         return None
-    except Refused as refusal:
+    except UnitRefused as refusal:
         return Finding("", str(refusal))
     try:
         meaning = layouts.decode(profile, registers) or "no band"
@@ -37,7 +37,7 @@ def _mode_remark(master: Master, unit: int, profile: Profile, set_mode: bool) ->
         if not set_mode:
             return f" (its mode is {value}; --set-mode makes it {mode.value})"
         master.write(unit, mode.address, mode.value)
-    except (NoAnswer, Refused):
+    except (NoAnswer, UnitRefused):
         return " (its mode register cannot be used)"
     return f" (its mode was {value}, and is now {mode.value})"
 
@@ -45,7 +45,7 @@ def _mode_remark(master: Master, unit: int, profile: Profile, set_mode: bool) ->
 def find_profile(master: Master, unit: int, base: Profile, tag: str) -> Profile | None:
     """The profile under which this unit shows a band that lies on its antenna."""
     for count in range(_WIDEST_SEARCH, base.count - 1, -1):  # a unit refuses a read that passes its last register
-        with suppress(NoAnswer, Refused):
+        with suppress(NoAnswer, UnitRefused):
             registers = master.read(unit, base.address, count, base.table)
             return next(layouts.profiles_that_find(tag, registers, base), None)
     return None

@@ -5,19 +5,20 @@ from concurrent.futures import ThreadPoolExecutor
 
 from trapnest import topics
 from trapnest.bus import Bus
-from trapnest.errands import Pairing
+from trapnest.control import Pairing
 from trapnest.messages import NestState
 from trapnest.service import Service
+from trapnest.settings import BarnSettings
 from trapnest_rfid.intake import Intake
 from trapnest_rfid.polling import LinePoller
 
 log = logging.getLogger(__name__)
 
 
-def run(service: Service) -> None:
+def run(service: Service[BarnSettings]) -> None:
     _warn_of_unverified_profiles(service)
     filters = [channel.filter(barn.id) for barn in service.barns for channel in (topics.STATE, topics.PAIRING)]
-    with Intake(service) as intake, Bus(service.mqtt_url, service.client_name, filters) as bus:
+    with Intake(service) as intake, Bus(service.settings.mqtt_url, service.client_name, filters) as bus:
         lines = [LinePoller(service.site, barn, line, bus) for barn in service.barns for line in barn.polled_lines]
         line_of = {(post.barn, post.nest): line for line in lines for post in line.posts.values()}
         workers: list[Intake | LinePoller] = [intake, *lines]
@@ -39,7 +40,7 @@ def run(service: Service) -> None:
             work.result()  # a fault in one thread ends the service, to be started again
 
 
-def _warn_of_unverified_profiles(service: Service) -> None:
+def _warn_of_unverified_profiles(service: Service[BarnSettings]) -> None:
     for name in {reader.profile for barn in service.barns for reader in barn.readers.values()}:
         if not service.site.profiles[name].verified:
             log.warning("The reader profile %s is unverified. Check it with `trapnest probe --band`", name)

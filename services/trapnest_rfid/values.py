@@ -210,4 +210,4 @@ def _time(given: object, arrived: datetime) -> datetime:
 def _explained(error: ValidationError) -> str:
     if error.errors()[0]["loc"] == ("name",):
         return "a value's name is up to 64 letters, digits, '-', '_' and '.'"
-    return first_fault(error).partition(": ")[2]
+    return first_fault(error).text.partition(": ")[2]

@@ -1,4 +1,5 @@
-from trapnest.service import serve
+from trapnest.service_runner import serve
+from trapnest.settings import TrainerSettings
 from trapnest_trainer.service import run
 
-serve("trainer", run)
+serve("trainer", TrainerSettings, run)

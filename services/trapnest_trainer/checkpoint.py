@@ -10,7 +10,7 @@ import torch
 
 from trapnest_trainer.feed import Batch
 from trapnest_trainer.loop import Learner, Tally
-from trapnest_trainer.order import Order
+from trapnest_trainer.request import TrainRequest
 from trapnest_trainer.syllabus import Syllabus
 
 VERSION = 1
@@ -18,7 +18,7 @@ STOPPED = "Stopped. Run the same command to go on."
 
 
 class Checkpoint:
-    def __init__(self, order: Order, syllabus: Syllabus, suffix: str = "checkpoint") -> None:
+    def __init__(self, order: TrainRequest, syllabus: Syllabus, suffix: str = "checkpoint") -> None:
         self.path = order.out.with_name(f"{order.out.name}.{suffix}")
         lessons = (VERSION, replace(order, minutes=0, steps=None, threads=None), syllabus.form, syllabus.album.train)
         self._fingerprint = hashlib.sha256(repr(lessons).encode()).hexdigest()

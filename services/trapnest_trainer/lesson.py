@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from trapnest.errors import InputError
-from trapnest_trainer.order import Order
+from trapnest_trainer.request import TrainRequest
 
 NICENESS = 10  # the office may be the barn's machine too, and counting comes first
 
@@ -20,7 +20,7 @@ def main(folder: Path, minutes: float) -> None:
 
     draft = folder / "draft.onnx"
     try:
-        train(Order([folder / "frames"], draft, minutes, by_kind=True), started)
+        train(TrainRequest([folder / "frames"], draft, minutes, by_kind=True), started)
     except InputError as fault:
         sys.stdout.flush()
         sys.exit(str(fault))

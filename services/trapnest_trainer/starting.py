@@ -12,15 +12,15 @@ import numpy as np
 
 from trapnest.errors import InputError
 from trapnest.labels import kind_of
-from trapnest.messages import SIGHTING
+from trapnest.messages import CONFIDENT_SCORE
 from trapnest.vision.model import SHIPPED
 from trapnest.vision.native import STRIDE_PX, NativeFormat
 from trapnest_trainer import model_file
 from trapnest_trainer.networks import ARCHITECTURES
 from trapnest_trainer.networks.backbones import Unreachable
 from trapnest_trainer.networks.blocks import Design, Network
-from trapnest_trainer.order import DEFAULT_ARCH, Order
 from trapnest_trainer.photos import Album
+from trapnest_trainer.request import DEFAULT_ARCH, TrainRequest
 from trapnest_trainer.tiles import LARGEST_WHOLE_PX, SMALL_BOX_PX
 
 CROP_PX = 208  # the most that keeps a nest under a quarter of YOLO26n's time
@@ -45,7 +45,7 @@ class Start(NamedTuple):
     origin: str
 
 
-def starting_point(order: Order, album: Album, on_gpu: bool, say: Callable[[str], None]) -> Start:
+def starting_point(order: TrainRequest, album: Album, on_gpu: bool, say: Callable[[str], None]) -> Start:
     if order.start:
         return _from_model(order.start, order, album)
     arch = order.arch or DEFAULT_ARCH
@@ -79,7 +79,7 @@ def _new(arch: str, design: Design) -> Start:
     return Start(network, arch, design, Knowledge.NOTHING, "random weights")
 
 
-def _from_model(path: Path, order: Order, album: Album) -> Start:
+def _from_model(path: Path, order: TrainRequest, album: Album) -> Start:
     known, teacher = model_file.read(path)
     for option, asked, found in (("arch", order.arch, known.arch), ("width", order.width, known.width)):
         if asked not in (None, found):
@@ -98,7 +98,7 @@ def nearest_class(name: str, known: list[str]) -> int | None:
     return next(iter(same + alike), None)
 
 
-def describe(start: Start, order: Order, album: Album) -> NativeFormat:
+def describe(start: Start, order: TrainRequest, album: Album) -> NativeFormat:
     """With neutral thresholds."""
     square_px = ARCHITECTURES[start.arch].square_px
     small_things = not (album.of_nests or album.close_ups)
@@ -111,7 +111,7 @@ def describe(start: Start, order: Order, album: Album) -> NativeFormat:
         whole_px=order.size or square_px or whole_px_for(album),
         square=square_px is not None,
         tile_px=album.picture_px if small_things else None,
-        thresholds=[SIGHTING] * len(album.classes),
+        thresholds=[CONFIDENT_SCORE] * len(album.classes),
         overlap=max(start.network.head.overlap, CLUSTER_OVERLAP if small_things else 0),
         exclusive=not album.of_nests,
     )

@@ -12,7 +12,7 @@ import numpy as np
 import onnx
 from tqdm import tqdm
 
-from trapnest.messages import SIGHTING
+from trapnest.messages import CONFIDENT_SCORE
 from trapnest.vision.model import SHIPPED, Model
 from trapnest.vision.native import STRIDE_PX, NativeFormat
 from trapnest.vision.scoring import Scores, score
@@ -26,8 +26,8 @@ from trapnest_trainer.hardware import Hardware
 from trapnest_trainer.loop import Learner, Tally
 from trapnest_trainer.networks.blocks import Network
 from trapnest_trainer.networks.strong import StrongNetwork
-from trapnest_trainer.order import Order
 from trapnest_trainer.photos import Album
+from trapnest_trainer.request import TrainRequest
 from trapnest_trainer.slivers import with_slivers_in_doubt
 from trapnest_trainer.starting import nearest_class
 from trapnest_trainer.syllabus import Syllabus
@@ -75,7 +75,7 @@ class StrongResult(NamedTuple):
     report: str
 
 
-def strong_start(order: Order, classes: list[str]) -> StrongStart:
+def strong_start(order: TrainRequest, classes: list[str]) -> StrongStart:
     """Goes on from the strong network of `--start`, or else the shipped one. With `--backbone` the head is new."""
     network = StrongNetwork(len(classes))
     if order.backbone:
@@ -93,7 +93,7 @@ def strong_start(order: Order, classes: list[str]) -> StrongStart:
 
 
 class StrongStage:
-    def __init__(self, order: Order, quick: Syllabus, hardware: Hardware, say: Callable[[str], None]) -> None:
+    def __init__(self, order: TrainRequest, quick: Syllabus, hardware: Hardware, say: Callable[[str], None]) -> None:
         self._order = order
         self._hardware = hardware
         self._say = say
@@ -106,7 +106,7 @@ class StrongStage:
             classes=album.classes,
             crop_px=sizes.overview_px,
             whole_px=sizes.detail_px,
-            thresholds=[SIGHTING] * len(album.classes),
+            thresholds=[CONFIDENT_SCORE] * len(album.classes),
             overlap=quick.form.overlap,
             exclusive=quick.form.exclusive,
             quick_weight=quick.recipe.strong.quick_weight,

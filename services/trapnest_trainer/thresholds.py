@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from trapnest.messages import SIGHTING
+from trapnest.messages import CONFIDENT_SCORE
 from trapnest.vision.scoring import ClassScore
 
 Rule = Callable[[ClassScore], float]
@@ -17,7 +17,7 @@ ALARM_BETA = 0.5  # a bird that one look misses is seen by the next, but a false
 def at_best_f(result: ClassScore, beta: float = 1) -> float:
     """F is flat around its best, and just where it peaks is chance. The middle of the flat has a margin both ways."""
     if not result.best_f:
-        return SIGHTING
+        return CONFIDENT_SCORE
     _, precision, recall, _ = result.curve.T
     f = (1 + beta**2) * precision * recall / np.maximum(beta**2 * precision + recall, 1e-9)
     flat = np.flatnonzero(f >= f.max() - FLAT_F)
@@ -31,7 +31,7 @@ def against_false_alarms(result: ClassScore) -> float:
 def for_a_true_total(result: ClassScore) -> float:
     """As many are imagined as are missed, which is where precision meets recall."""
     if not result.best_f:
-        return SIGHTING
+        return CONFIDENT_SCORE
     _, precision, recall, _ = result.curve.T
     last = int(np.flatnonzero(precision >= recall).max(initial=0))
     return _midway(result, last, last + 1)

@@ -19,9 +19,9 @@ from trapnest_trainer.hardware import GPU_BATCH_SCALE, Hardware
 from trapnest_trainer.loop import Learner, Tally
 from trapnest_trainer.networks import ARCHITECTURES
 from trapnest_trainer.networks.anchor_head import AnchorHead
-from trapnest_trainer.order import DEFAULT_ARCH, Order
 from trapnest_trainer.photos import Album, gather
 from trapnest_trainer.recipes import RECIPES, Recipe
+from trapnest_trainer.request import DEFAULT_ARCH, TrainRequest
 from trapnest_trainer.scenes.studio import Roles
 from trapnest_trainer.starting import Knowledge, Start, describe, starting_point
 from trapnest_trainer.strong_stage import StrongStage
@@ -33,7 +33,7 @@ FEW_PICTURES = 30  # so few are soon learnt by heart, unless twice the usual sha
 MIN_TRAINING_SHARE = 0.25  # of the minutes, even where reading and finishing leave less
 
 
-def train(order: Order, started: float, say: Say = print) -> None:
+def train(order: TrainRequest, started: float, say: Say = print) -> None:
     """`started` is the monotonic time from which the order's minutes count."""
     _check(order)
     cv2.setNumThreads(1)  # on pictures this small, its threads only get in torch's way
@@ -83,7 +83,7 @@ def train(order: Order, started: float, say: Say = print) -> None:
     say(f"Wrote {order.out} ({best.precision}, {order.out.stat().st_size / 1e6:.1f} MB).")
 
 
-def _check(order: Order) -> None:
+def _check(order: TrainRequest) -> None:
     """Find now what would otherwise waste the whole run."""
     if order.arch not in (None, *ARCHITECTURES):
         raise InputError(f"there is no --arch {order.arch}. Choose from: {', '.join(ARCHITECTURES)}.")
@@ -95,7 +95,7 @@ def _check(order: Order) -> None:
     TemporaryFile(dir=order.out.parent).close()
 
 
-def _read(order: Order, random: np.random.Generator, say: Say) -> Album:
+def _read(order: TrainRequest, random: np.random.Generator, say: Say) -> Album:
     datasets = [read_dataset(folder) for folder in order.data]
     for dataset in datasets:
         say(dataset.report())
@@ -106,12 +106,12 @@ def _read(order: Order, random: np.random.Generator, say: Say) -> Album:
     return album
 
 
-def _recipe_name(order: Order, start: Start, album: Album) -> str:
+def _recipe_name(order: TrainRequest, start: Start, album: Album) -> str:
     for_the_data = "quick" if album.of_nests else "close-up" if album.close_ups else "small"
     return order.recipe or ARCHITECTURES[start.arch].recipe or for_the_data
 
 
-def _scene_share(order: Order, recipe: Recipe, album: Album) -> float:
+def _scene_share(order: TrainRequest, recipe: Recipe, album: Album) -> float:
     if Roles.among(album.classes):
         usual = recipe.scene_share * (2 if len(album.train) < FEW_PICTURES else 1)
         return usual if order.scenes is None else order.scenes
@@ -122,7 +122,7 @@ def _scene_share(order: Order, recipe: Recipe, album: Album) -> float:
     return 0
 
 
-def _strong_share(order: Order, start: Start, recipe: Recipe) -> float:
+def _strong_share(order: TrainRequest, start: Start, recipe: Recipe) -> float:
     """Someone who chooses another network or backbone wants to see that one's results."""
     if order.strong is not None:
         return order.strong
@@ -131,7 +131,7 @@ def _strong_share(order: Order, start: Start, recipe: Recipe) -> float:
 
 
 def _learn(
-    order: Order,
+    order: TrainRequest,
     learner: Learner,
     syllabus: Syllabus,
     hardware: Hardware,

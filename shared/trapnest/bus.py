@@ -24,9 +24,10 @@ from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
 from trapnest import metrics, topics
-from trapnest.errors import InputError, ServerError, redact
-from trapnest.messages import Rejection, ServiceStatus, Trouble
-from trapnest.sender import Sender
+from trapnest.coded_text import CodedText, coded
+from trapnest.errors import InputError, ServerError, coded_error, redact
+from trapnest.messages import Rejection, ServiceProblem, ServiceStatus
+from trapnest.publisher import Publisher
 from trapnest.topics import Event, MalformedMessage
 
 log = logging.getLogger(__name__)
@@ -35,7 +36,10 @@ BATCH = 1000  # messages in hand at once; also the Receive Maximum, without whic
 MAX_WAITING = 10_000  # unacknowledged deliveries cannot pass BATCH, so this sheds only QoS 0 messages
 SESSION_EXPIRY_S = 30 * 24 * 3600
 CONNECT_TIMEOUT_S = 30
+KEEPALIVE_S = 30
 KEPT_REJECTIONS = 20
+MAX_REJECTION_TEXT = 400  # characters of each of its parts
+ANNOUNCE_EVERY_S = 1  # a flood of malformed messages must not cause a flood of statuses
 BROKER_STARTED = "$SYS/broker/version"
 """Mosquitto puts this in a durable client's queue as it starts, at the place where messages may be missing."""
 
@@ -55,17 +59,20 @@ class Bus:
         self.name = name
         self.rejected = 0
         self.connections = 0
-        """Counts each time the broker accepts us, so that a service can tell when to repeat its retained state."""
+        """How many times the broker has accepted us."""
         self.received = 0
         self.interrupted = False
         """Whether the broker may have lost messages just before those that were last received. Durable clients only."""
         self.listened_s = time.monotonic()
-        self._url, self._durable, self._announces = url, durable, announce
+        self._url = url
+        self._durable = durable
+        self._announces = announce
         self._filters = [*filters, BROKER_STARTED] if durable else filters
         self._rejections: dict[str, Rejection] = {}
         self._rejecting = threading.Lock()
-        self._told_rejected, self._told_s = 0, 0.0
-        self._troubles: list[Trouble] = []
+        self._announced_rejected = 0
+        self._announced_s = 0.0
+        self._problems: list[ServiceProblem] = []
         self._next: _Arrival | None = None
         self._detail = ""
         self._refusal = ""
@@ -76,7 +83,7 @@ class Bus:
         seal = hashlib.scrypt((urlsplit(url).password or "").encode(), salt=name.encode(), n=1024, r=1, p=1, dklen=6)
         identity = f"trapnest-{name}-{seal.hex()}"
         self._client = Client(CallbackAPIVersion.VERSION2, identity, protocol=MQTTv5, manual_ack=durable)
-        self._sender = Sender(self._client)
+        self._publisher = Publisher(self._client)
 
     def __enter__(self) -> Self:
         self._connect()
@@ -85,13 +92,13 @@ class Bus:
             cause = self._refusal or "no answer; is it running?"
             raise ServerError(f"Cannot use the MQTT broker at {redact(self._url)}: {cause}")
         if self._announces:
-            metrics.watch(self)
+            metrics.register_bus(self)
         return self
 
     def __exit__(self, *_: object) -> None:
         self._announce(online=False)
-        metrics.forget(self)
-        self._sender.flush()
+        metrics.unregister_bus(self)
+        self._publisher.flush()
         self._client.disconnect()
         self._client.loop_stop()
 
@@ -101,26 +108,35 @@ class Bus:
 
     @property
     def published(self) -> int:
-        return self._sender.count
+        return self._publisher.count
 
     def publish(self, events: Iterable[Event]) -> None:
-        """Waits while the broker is far behind. While it is away, messages are held and the oldest give way."""
-        for event in events:
-            self._sender.send(event)
+        """Publishes events, and waits while the broker is far behind.
 
-    def complain(self, troubles: Sequence[Trouble]) -> None:
-        """Have the office raise an alert for each of these, and end this service's other alerts."""
-        if list(troubles) != self._troubles:
-            self._troubles = list(troubles)
+        While the broker is away, messages are held and the oldest give way. The latest message on each retained topic
+        is published again after every new connection.
+        """
+        for event in events:
+            self._publisher.send(event)
+
+    def publish_if_changed(self, events: Iterable[Event]) -> None:
+        """Publishes the retained events that differ from the last on their topic. Call it as often as you like."""
+        for event in events:
+            self._publisher.send(event, if_changed=True)
+
+    def report_problems(self, problems: Sequence[ServiceProblem]) -> None:
+        """Has the office raise an alert for each of these, and end this service's other alerts."""
+        if list(problems) != self._problems:
+            self._problems = list(problems)
             self._announce(online=True)
 
-    def report(self, detail: str) -> None:
-        """Say something lasting about this service in its status, such as which processor it uses."""
+    def report_detail(self, detail: str) -> None:
+        """Says something lasting about this service in its status, such as which processor it uses."""
         self._detail = detail
         self._announce(online=True)
 
     def receive(self, timeout_s: float, *, retained: bool = True) -> list[Event]:
-        """Wait for a message, and take all that have arrived. Malformed ones are counted and set aside.
+        """Waits for a message, and takes all that have arrived. Malformed ones are counted and set aside.
 
         Without `retained`, what the broker kept from before we subscribed is passed over.
         """
@@ -131,27 +147,36 @@ class Bus:
             try:
                 events.append(topics.decode(raw.topic, raw.payload))
             except MalformedMessage as fault:
-                self.reject(raw.topic, str(fault))
-        self._tell_rejections()
+                self.reject(raw.topic, coded_error(fault))
+        self._announce_new_rejections()
         return events
 
     def receive_raw(self, timeout_s: float) -> list[MQTTMessage]:
-        """As `receive`, with nothing decoded."""
-        self._tell_rejections()
-        self.interrupted, self.listened_s = False, time.monotonic()
+        """Works as `receive` does, but decodes nothing."""
+        self._announce_new_rejections()
+        self.interrupted = False
+        self.listened_s = time.monotonic()
         messages: list[MQTTMessage] = []
         while not messages and (arrivals := list(self._arrivals(self.listened_s + timeout_s - time.monotonic()))):
-            self._unacknowledged += arrivals if self._durable else []
+            if self._durable:
+                self._unacknowledged += arrivals
             first = arrivals[0][1]
             self.interrupted |= first.topic == BROKER_STARTED and not first.retain  # as a subscription's copy is
             messages = [raw for _, raw in arrivals if raw.topic != BROKER_STARTED]
         self.received += len(messages)
         return messages
 
-    def reject(self, topic: str, reason: str, excerpt: str = "") -> None:
-        """From any thread. The installer sees it on the Sensors page."""
-        topic, reason, excerpt = (redact(text[:400]).replace("\0", " ")[:400] for text in (topic, reason, excerpt))
-        rejection = Rejection(time=datetime.now(UTC), topic=topic, reason=reason, excerpt=excerpt)
+    def reject(self, topic: str, reason: CodedText, excerpt: str = "") -> None:
+        """Notes a message that was set aside, from any thread. The installer sees it on the Sensors page."""
+        topic = _fit_for_status(topic)
+        reason = reason.map_strings(_fit_for_status)
+        rejection = Rejection(
+            time=datetime.now(UTC),
+            topic=topic,
+            reason=reason.text,
+            reason_coded=reason,
+            excerpt=_fit_for_status(excerpt),
+        )
         with self._rejecting:
             self.rejected += 1
             others = [(key, kept) for key, kept in self._rejections.items() if key != topic]
@@ -160,16 +185,17 @@ class Bus:
             log.warning("Set aside malformed message number %d, on %r: %s", self.rejected, topic[:200], reason)
 
     def acknowledge(self) -> None:
-        """Tell the broker that everything received so far is dealt with."""
+        """Tells the broker that everything received so far is dealt with."""
         for connection, raw in self._unacknowledged:
             if connection == self.connections:  # an earlier connection's packet ids mean nothing now
                 self._client.ack(raw.mid, raw.qos)
         self._unacknowledged.clear()
 
     def _arrivals(self, timeout_s: float) -> Iterator[_Arrival]:
-        """The broker's notice that it has started comes only at the head of a batch."""
+        """Yields one batch. The broker's notice that it has started comes only at the head of one."""
         with suppress(queue.Empty):
-            first, self._next = self._next or self._inbox.get(timeout=max(timeout_s, 0)), None
+            first = self._next or self._inbox.get(timeout=max(timeout_s, 0))
+            self._next = None
             yield first
             for _ in range(BATCH - 1):
                 arrival = self._inbox.get_nowait()
@@ -178,25 +204,26 @@ class Bus:
                     return
                 yield arrival
 
-    def _tell_rejections(self) -> None:
-        if self.rejected != self._told_rejected and time.monotonic() - self._told_s >= 1:
-            self._told_rejected, self._told_s = self.rejected, time.monotonic()
+    def _announce_new_rejections(self) -> None:
+        if self.rejected != self._announced_rejected and time.monotonic() - self._announced_s >= ANNOUNCE_EVERY_S:
+            self._announced_rejected = self.rejected
+            self._announced_s = time.monotonic()
             self._announce(online=True)
 
     def _announce(self, *, online: bool) -> None:
         if self._announces:
-            self._sender.send(self._status(online=online), patiently=False)
+            self._publisher.send(self._status(online=online), block=False)
 
     def _status(self, *, online: bool) -> Event:
         rejections = list(self._rejections.values())
         status = ServiceStatus(
-            online=online, detail=self._detail, rejected=self.rejected, rejections=rejections, troubles=self._troubles
+            online=online, detail=self._detail, rejected=self.rejected, rejections=rejections, troubles=self._problems
         )
         return Event(topics.STATUS, "", self.name, status)
 
     def _connect(self) -> None:
         client = self._client
-        host, port = aim(client, self._url)
+        host, port = configure_client(client, self._url)
         if self._announces:
             will = self._status(online=False)
             client.will_set(will.topic, will.payload, qos=1, retain=True)
@@ -206,7 +233,7 @@ class Bus:
         properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
         properties.ReceiveMaximum = BATCH
         properties.SessionExpiryInterval = SESSION_EXPIRY_S if self._durable else 0
-        client.connect_async(host, port, 30, clean_start=not self._durable, properties=properties)
+        client.connect_async(host, port, KEEPALIVE_S, clean_start=not self._durable, properties=properties)
         client.loop_start()
 
     def _on_connect(
@@ -224,7 +251,7 @@ class Bus:
                 self._inbox.put((0, MQTTMessage(topic=BROKER_STARTED.encode())))
             if self._filters:
                 client.subscribe([(topic, _qos_of(topic)) for topic in self._filters])
-            self._sender.resume()
+            self._publisher.resume()
             self._announce(online=True)  # after subscribing, so that online means listening
         if self._refusal or not self._filters:
             self._answered.set()
@@ -234,17 +261,25 @@ class Bus:
             self._inbox.put((self.connections, raw))
 
 
-def aim(client: Client, url: str) -> tuple[str, int]:
-    """Give a client the login in a broker's address. Returns the host and the port to connect to."""
+def configure_client(client: Client, url: str) -> tuple[str, int]:
+    """Gives a client the login in a broker's address, and returns the host and the port to connect to."""
     address = urlsplit(url)
     if address.scheme not in ("mqtt", "mqtts") or not address.hostname:
-        raise InputError(f"{redact(url)} is no broker address. Write mqtt://user:password@host:1883")
+        raise InputError(
+            coded(
+                "bus.bad_address", "{url} is no broker address. Write mqtt://user:password@host:1883", url=redact(url)
+            )
+        )
     if address.username:
         client.username_pw_set(unquote(address.username), unquote(address.password or ""))
     if address.scheme == "mqtts":
         client.tls_set()
-    client.on_socket_open = lambda _client, _data, sock: _send_at_once(sock)
+    client.on_socket_open = lambda _client, _data, sock: _disable_nagle(sock)
     return address.hostname, address.port or (8883 if address.scheme == "mqtts" else 1883)
+
+
+def _fit_for_status(text: str) -> str:
+    return redact(text[:MAX_REJECTION_TEXT]).replace("\0", " ")[:MAX_REJECTION_TEXT]
 
 
 def _qos_of(topic: str) -> int:
@@ -254,5 +289,5 @@ def _qos_of(topic: str) -> int:
         return 1
 
 
-def _send_at_once(sock: Any) -> None:
+def _disable_nagle(sock: Any) -> None:
     sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -8,13 +8,13 @@ STEADY_S = 45.0
 ROUND_S = 60.0
 
 
-def moment(time_s: float) -> datetime:
+def utc_datetime(time_s: float) -> datetime:
     """To the millisecond, as messages give it."""
     return datetime.fromtimestamp(round(time_s, 3), UTC)
 
 
 @dataclass
-class Clocks:
+class ClockSkewDetector:
     leads_s: dict[str, float] = field(default_factory=dict)
     """Put here how far ahead of us each clock was in its latest message."""
     _before_s: dict[str, float] = field(default_factory=dict)

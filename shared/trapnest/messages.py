@@ -9,12 +9,13 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
 
 from trapnest import tags
+from trapnest.coded_text import CodedText
 
 MAX_MESSAGE_BYTES = 1 << 20
 MAX_BOXES = 1000
 MAX_EGGS = 1000
 MAX_READINGS = 1000
-SIGHTING = 0.5  # a box that scores this much counts on its own
+CONFIDENT_SCORE = 0.5  # a box that scores this much counts on its own; a lower score is weaker evidence
 MAX_JPEG_BYTES = 600_000  # as Base64, with its boxes, it still fits in a message
 
 Name = Annotated[str, Field(pattern=r"^[\p{L}\p{N}][\p{L}\p{N}_.-]*$", max_length=64)]
@@ -152,6 +153,7 @@ class Heartbeat(Message):
     time: Time
     ok: bool = Field(True, description="False while the device cannot be reached, or shows nothing")
     detail: Text = Field("", description="What is wrong, or why the device is being looked at less often")
+    detail_coded: CodedText | None = Field(None, description="`detail` as a code with values")
 
 
 class LookRequest(Message):
@@ -192,6 +194,7 @@ class Visit(Record):
     confidence: Probability = Field(description="The probability that both the bird and the egg count are right")
     review: bool = Field(description="Whether a person should check this visit")
     reasons: list[Text] = Field([], max_length=32)
+    reasons_coded: list[CodedText] = Field([], max_length=32, description="`reasons` as codes with values")
     candidates: list[Tag] = Field([], max_length=32, description="Other birds that it may have been, likeliest first")
     model: Text | None = Field(None, description="The model whose detections it rests on")
 
@@ -204,30 +207,33 @@ class Gap(Record):
     start: Time
     end: Time | None = Field(description="Null while it lasts")
     reason: Text = ""
+    reason_coded: CodedText | None = Field(None, description="`reason` as a code with values")
     nest: Name | None = Field(None, description="Where the camera works, but its picture of this nest has a fault")
     fault: FaultCode | None = Field(None, description="What is wrong with that picture")
 
 
 class Receipt(Message):
-    """The recorder's word that records are safe in the database."""
+    """The recorder's confirmation that records are safe in the database."""
 
     revisions: dict[Name, Revision] = Field(description="The revision that was stored, by record id")
 
 
-class Word(Message):
-    """Something that a person tells the counter. Its sender repeats it until the counter has heard it."""
+class Command(Message):
+    """Something that a person tells the counter. Its sender repeats it until the counter acknowledges it."""
 
-    id: Name | None = Field(None, description="With one, the counter answers on `heard`")
+    id: Name | None = Field(None, description="With one, the counter acknowledges it on `heard`")
 
 
-class Heard(Message):
-    """The counter's word that it has stored these corrections and tallies, or has no use for them."""
+class Ack(Message):
+    """The counter's acknowledgement that it has stored these commands, or has no use for them."""
+
+    model_config = ConfigDict(title="Heard")  # its name in proto/
 
     ids: list[Name]
 
 
-class Correction(Word):
-    """A person's word on a visit. It outranks any later revision."""
+class Correction(Command):
+    """A person's correction of a visit. It outranks any later revision."""
 
     time: Time = Field(description="When it was made. A visit's latest correction stands")
     visit: Name
@@ -237,7 +243,7 @@ class Correction(Word):
     undone: bool = Field(False, description="True takes back the visit's earlier corrections")
 
 
-class Tally(Word):
+class Tally(Command):
     """A person's count at collection."""
 
     time: Time
@@ -266,7 +272,7 @@ class SiteConfig(Message):
     sources: bytes | None = Field(None, repr=False, description="Its cameras' sources, sealed with TRAPNEST_SITE_KEY")
 
 
-class Trouble(Message):
+class ServiceProblem(Message):
     """Something that a service has noticed, and that needs a person."""
 
     kind: Literal["disk_filling", "wrong_clock"]
@@ -280,6 +286,7 @@ class Rejection(Message):
     time: Time
     topic: Text
     reason: Text
+    reason_coded: CodedText | None = Field(None, description="`reason` as a code with values")
     excerpt: Text = Field("", description="The start of its payload")
 
 
@@ -290,4 +297,4 @@ class ServiceStatus(Message):
     detail: Text = ""
     rejected: int = Field(0, ge=0, description="Malformed messages set aside since it started")
     rejections: list[Rejection] = Field([], max_length=20, description="The latest on each of the last few topics")
-    troubles: list[Trouble] = Field([], max_length=100)
+    troubles: list[ServiceProblem] = Field([], max_length=100)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from trapnest.geometry import NestMap
 from trapnest.labels import kind_of
-from trapnest.messages import SIGHTING, AdviceCode, Box, FaultCode, PictureFault
+from trapnest.messages import CONFIDENT_SCORE, AdviceCode, Box, FaultCode, PictureFault
 
 
 class Wording(NamedTuple):
@@ -35,6 +35,6 @@ def unknown_nests(
     A bird who fills her nest makes it white, black, smooth or out of focus, so where one is found the picture has no
     fault. Only a moved camera outranks her, since she may then be sitting in another nest.
     """
-    birds = [box for box in boxes if box.score >= SIGHTING and kind_of(box.label) == "bird"]
+    birds = [box for box in boxes if box.score >= CONFIDENT_SCORE and kind_of(box.label) == "bird"]
     occupied = {nest_map.nest_of(bird.box) for bird in birds}
     return {nest: fault for nest, fault in faults.items() if fault.code == "moved" or nest not in occupied}

@@ -29,7 +29,7 @@ class NestCrop(NamedTuple):
     image: Image
 
 
-class Look(NamedTuple):
+class CroppedFrame(NamedTuple):
     """Some of one camera's nests at one moment; or one zone, whole and then in close-ups."""
 
     time: datetime
@@ -43,7 +43,7 @@ class PixelStore:
     def __init__(self, redis: "Redis") -> None:
         self._redis = redis
 
-    def put(self, looks: Sequence[Look]) -> list[Frame]:
+    def put(self, looks: Sequence[CroppedFrame]) -> list[Frame]:
         pipeline = self._redis.pipeline(transaction=False)
         frames = []
         for look in looks:
@@ -56,7 +56,7 @@ class PixelStore:
         pipeline.execute()
         return frames
 
-    def take(self, frames: Sequence[Frame]) -> list[Look]:
+    def take(self, frames: Sequence[Frame]) -> list[CroppedFrame]:
         """A look for each frame, without the crops that have expired. A crop can be taken once."""
         keys = [crop.key for frame in frames for crop in frame.crops]
         pipeline = self._redis.pipeline(transaction=False)
@@ -66,11 +66,11 @@ class PixelStore:
         looks = []
         for frame in frames:
             found = [nest for crop in frame.crops if (nest := _unpack(crop, pixels[crop.key]))]
-            looks.append(Look(frame.time, found, frame.stirred, frame.still))
+            looks.append(CroppedFrame(frame.time, found, frame.stirred, frame.still))
         return looks
 
 
-def shrunk(image: Image) -> Image:
+def downscale_for_display(image: Image) -> Image:
     """Returns a crop at the size at which it is kept for people to look at."""
     import cv2  # slow to load, and most who import this module never need it
 
@@ -81,7 +81,7 @@ def shrunk(image: Image) -> Image:
     return cast(Image, cv2.resize(image, (max(round(width * scale), 1), max(round(height * scale), 1))))
 
 
-def jpeg_of(image: Image) -> bytes:
+def encode_jpeg(image: Image) -> bytes:
     """Small enough for a message."""
     import cv2
 

@@ -12,9 +12,9 @@ from typing import IO, Any
 import orjson
 
 from trapnest import topics
+from trapnest.deduplication import Deduplicator
 from trapnest.errors import InputError
 from trapnest.messages import MAX_MESSAGE_BYTES
-from trapnest.repeats import Repeats
 from trapnest.topics import Event, MalformedMessage
 
 _OPENERS: dict[str, Callable[..., Any]] = {".xz": lzma.open, ".gz": gzip.open, ".bz2": bz2.open}
@@ -36,7 +36,7 @@ class Recording:
         self._on_progress = on_progress
 
     def __iter__(self) -> Iterator[Event]:
-        accepted, repeats = False, Repeats()
+        accepted, repeats = False, Deduplicator()
         for lines in self._blocks():
             for number, line in enumerate(lines, self.lines + 1):
                 try:

@@ -1,188 +1,72 @@
-"""How a service starts, takes up a change of site, and stops.
+"""What a service's `run` function is given: its settings, its part of the site, and the signal to stop."""
 
-Its settings come from the environment, the same under `up` and under compose.
-"""
-
-import logging
-import os
-import re
-import signal
-import sys
 import threading
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import cached_property
-from pathlib import Path
+from typing import Generic, TypeVar
 
-from redis import Redis, RedisError
+from redis import Redis
 from redis.backoff import ConstantBackoff
 from redis.retry import Retry
 
-from trapnest import topics
-from trapnest.errors import InputError, TrapnestError
-from trapnest.logs import start_logging
-from trapnest.metrics import serve_metrics
+from trapnest.errors import InputError
+from trapnest.settings import ServiceSettings
 from trapnest.site import Barn, Site, load_site
-from trapnest.site.following import Follower
-from trapnest.site.parts import concern_of
 
-log = logging.getLogger(__name__)
+MAX_CLIENT_NAME = 64  # characters; the name is part of the service's status topic
+REDIS_TIMEOUT_S = 10
+REDIS_RETRY_S, REDIS_RETRIES = 0.5, 20  # together they outlast a restart of Redis
 
-LISTEN_S = 3600
+SettingsT_co = TypeVar("SettingsT_co", bound=ServiceSettings, covariant=True)
 
 
-@dataclass
-class Service:
-    """What a service's `run` is given. It works until `stopping` is set, and must then leave nothing undone.
+class Service(Generic[SettingsT_co]):
+    """The context of one call of `run`, which works until `stopping` is set and must then leave nothing undone.
 
-    A barn's service is entered again, in the same process, when its part of the site has changed.
+    `trapnest.service_runner` says how a change of site reaches it.
     """
 
-    name: str
-    environment: dict[str, str]
-    stopping: threading.Event = field(default_factory=threading.Event)
-
-    def setting(self, name: str, default: str | None = None) -> str:
-        value = self.environment.get(f"TRAPNEST_{name}") or default
-        if value is None:
-            raise InputError(f"The {self.name} service needs TRAPNEST_{name} in its environment. See docs/running.md")
-        return value
-
-    def number(self, name: str, default: float) -> float:
-        if not re.fullmatch(r"\d{1,7}(\.\d+)?", text := self.setting(name, str(default))):
-            raise InputError(f"TRAPNEST_{name} is {text[:80]!r}. Give a number, such as {default}")
-        return float(text)
-
-    @cached_property
-    def site(self) -> Site:
-        """In a barn, the office's latest word; the site file serves until there is one."""
-        return load_site(Path(self.setting("SITE")))
+    def __init__(self, name: str, settings: SettingsT_co, site: Site | None = None) -> None:
+        self.name = name
+        self.settings = settings
+        self.stopping = threading.Event()
+        self._site = site
+        self._polled_site: Site | None = None
 
     @property
-    def named_barns(self) -> list[str]:
-        return self.setting("BARNS", "").replace(",", " ").split()
+    def site(self) -> Site:
+        """The office's latest site. The site file serves until there is one."""
+        if self._site is None:
+            if self.settings.site is None:
+                raise InputError(
+                    f"The {self.name} service needs TRAPNEST_SITE in its environment. See docs/guides/running.md"
+                )
+            self._site = load_site(self.settings.site)
+        return self._site
+
+    def replace_site(self, site: Site) -> None:
+        self._site = site
+
+    def poll_site_change(self) -> bool:
+        """Returns whether the site was replaced since the last call. The first call returns true."""
+        site = self.site
+        changed = site is not self._polled_site
+        self._polled_site = site
+        return changed
 
     @property
     def barns(self) -> list[Barn]:
         """The barns that this process serves: those in TRAPNEST_BARNS, or all."""
-        return [barn for barn in self.site.barns if barn.id in self.named_barns or not self.named_barns]
+        named = self.settings.barns
+        return [barn for barn in self.site.barns if barn.id in named or not named]
 
     @property
     def client_name(self) -> str:
         """Its name at the broker: the same after a restart, and different for a process that serves other barns."""
-        return f"{self.name}-{self.named_barns[0]}"[:64] if self.named_barns else self.name
-
-    @property
-    def mqtt_url(self) -> str:
-        return self.setting("MQTT_URL")
-
-    def state_redis(self) -> Redis:
-        return _redis(self.setting("REDIS_URL"))
-
-    def pixel_redis(self) -> Redis:
-        return _redis(self.setting("PIXELS_URL"))
+        if not self.settings.barns:
+            return self.name
+        return f"{self.name}-{self.settings.barns[0]}"[:MAX_CLIENT_NAME]
 
 
-def _redis(url: str) -> Redis:
-    """Rides out a restart of Redis. After a longer outage the service exits, to be started again."""
-    return Redis.from_url(url, socket_timeout=10, retry=Retry(ConstantBackoff(0.5), 20))
-
-
-class _Shifts:
-    """Runs a barn's service, one shift for each state of its part of the site."""
-
-    def __init__(self, first: Service) -> None:
-        self._shift = first
-        self._site: Site | None = None
-        self._ended = False
-        self._fault: Exception | None = None
-        self._handover = threading.Lock()
-
-    def end(self) -> None:
-        self._ended = True
-        self._shift.stopping.set()
-
-    def work(self, run: Callable[[Service], None]) -> None:
-        first = self._shift
-        key = first.setting("SITE_KEY", "") if first.name == "camera" else None
-        with Follower(first.name, first.named_barns, first.mqtt_url, first.state_redis(), key) as follower:
-            self._site = _first_site(first, follower)
-            threading.Thread(target=self._follow, args=[follower], daemon=True).start()
-            while True:
-                with self._handover:
-                    self._shift = shift = Service(first.name, first.environment)
-                    if site := self._site:
-                        shift.site = site
-                    follower.answer()
-                if self._ended:
-                    break
-                (run if site else _wait_for_the_office)(shift)
-                if not shift.stopping.is_set():
-                    break
-        if self._fault:
-            raise self._fault
-
-    def _follow(self, follower: Follower) -> None:
-        try:
-            while True:
-                if follower.listen(LISTEN_S):
-                    with self._handover:
-                        self._take_up(follower)
-        except Exception as fault:  # noqa: BLE001 - raised in the main thread, since a deaf service must not go on
-            self._fault = fault
-            self.end()
-
-    def _take_up(self, follower: Follower) -> None:
-        old, new = self._site, follower.site() if follower.heard else self._site
-        self._site = new
-        if self._concern(old) != self._concern(new):
-            log.info("Taking up a change of site")
-            self._shift.stopping.set()
-        elif not self._shift.stopping.is_set():
-            if new:
-                self._shift.site = new
-            follower.answer()
-
-    def _concern(self, site: Site | None) -> object:
-        return site and concern_of(self._shift.name, site, self._shift.named_barns)
-
-
-def _first_site(service: Service, follower: Follower) -> Site | None:
-    if follower.heard:
-        if service.setting("SITE", ""):
-            log.info("Working by the office's site. Only the office reads %s", service.setting("SITE"))
-        return follower.site()
-    if not service.setting("SITE", ""):
-        return None
-    for barn in service.named_barns:
-        service.site.barn(barn)
-    return service.site
-
-
-def _wait_for_the_office(service: Service) -> None:
-    log.info("Waiting for the office to describe %s", ", ".join(service.named_barns) or "a barn")
-    service.stopping.wait()
-
-
-def serve(name: str, run: Callable[[Service], None]) -> None:
-    start_logging(name)
-    service = Service(name, dict(os.environ))
-    shifts = _Shifts(service)
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: shifts.end())
-    try:
-        if address := service.setting("METRICS", ""):
-            serve_metrics(address)
-        if name in topics.CONFIG.receivers:
-            shifts.work(run)
-        else:
-            run(service)
-    except TrapnestError as error:
-        log.error("%s", error)
-        sys.exit(1)
-    except RedisError as error:
-        log.error("Cannot use Redis: %s", error)
-        sys.exit(1)
-    except Exception:
-        log.exception("Stopped by a fault")  # through the log, so that passwords are hidden in the traceback too
-        sys.exit(1)
+def connect_redis(url: str) -> Redis:
+    """Returns a client that rides out a restart of Redis. In a longer outage the service exits, to be started again."""
+    retry = Retry(ConstantBackoff(REDIS_RETRY_S), REDIS_RETRIES)
+    return Redis.from_url(url, socket_timeout=REDIS_TIMEOUT_S, retry=retry)

@@ -8,7 +8,8 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from pydantic import ValidationError
 
-from trapnest import errands, guarding, messages
+from trapnest import control, messages, zone_messages
+from trapnest.coded_text import coded
 from trapnest.errors import first_fault
 from trapnest.messages import MAX_MESSAGE_BYTES, Message
 
@@ -22,6 +23,8 @@ class MalformedMessage(ValueError):
 
 @dataclass(frozen=True, eq=False)
 class Channel(Generic[M]):
+    """One kind of topic, with its payload, who sends and receives it, and how the broker carries it."""
+
     name: str
     path: str
     payload: type[M]
@@ -31,7 +34,7 @@ class Channel(Generic[M]):
     retain: bool = False
 
     def topic(self, barn: str, device: str = "") -> str:
-        """`device` fills the second place in the path: a camera, a nest, a zone or the like."""
+        """Returns one topic. `device` fills the second place in the path: a camera, a nest, a zone or the like."""
         return f"{ROOT}/{self.path}".format_map(defaultdict(lambda: device, barn=barn))
 
     def filter(self, barn: str = "+") -> str:
@@ -70,7 +73,7 @@ CORRECTION = Channel(
     "correction", "{barn}/nest/{nest}/correction", messages.Correction, "api", ("counter", "recorder", "detector")
 )
 TALLY = Channel("tally", "{barn}/nest/{nest}/tally", messages.Tally, "api", ("counter", "detector"))
-HEARD = Channel("heard", "{barn}/heard", messages.Heard, "counter", ("api",))
+ACK = Channel("heard", "{barn}/heard", messages.Ack, "counter", ("api",))
 PICTURE = Channel("picture", "{barn}/nest/{nest}/picture", messages.Picture, "camera", ("recorder",))
 CONFIG = Channel(
     "config",
@@ -83,54 +86,56 @@ CONFIG = Channel(
 STATUS = Channel("status", "_service/{service}/status", messages.ServiceStatus, "every service", ("api",), retain=True)
 
 SITE_IN_USE = Channel(
-    "siteInUse", "{barn}/service/{service}/site", errands.SiteInUse, "a barn's services", ("api",), retain=True
+    "siteInUse", "{barn}/service/{service}/site", control.SiteInUse, "a barn's services", ("api",), retain=True
 )
-WATCHING = Channel("watching", "{barn}/camera/{camera}/watching", errands.Watching, "api", ("camera",), qos=0)
-PREVIEW = Channel("preview", "{barn}/camera/{camera}/preview", errands.Preview, "camera", ("api",), qos=0)
-PAIRING = Channel("pairing", "{barn}/pairing", errands.Pairing, "api", ("rfid",), qos=0)
-READERS_FOUND = Channel("readersFound", "{barn}/pairing/found", errands.ReadersFound, "rfid", ("api",), qos=0)
+PREVIEW_REQUEST = Channel(
+    "watching", "{barn}/camera/{camera}/watching", control.PreviewRequest, "api", ("camera",), qos=0
+)
+PREVIEW = Channel("preview", "{barn}/camera/{camera}/preview", control.Preview, "camera", ("api",), qos=0)
+PAIRING = Channel("pairing", "{barn}/pairing", control.Pairing, "api", ("rfid",), qos=0)
+READERS_FOUND = Channel("readersFound", "{barn}/pairing/found", control.ReadersFound, "rfid", ("api",), qos=0)
 
-FRAMES_WANTED = Channel("framesWanted", "{barn}/teach/wanted", errands.FramesWanted, "api", ("detector",), qos=0)
-FRAME_TO_LABEL = Channel("frameToLabel", "{barn}/nest/{nest}/to-label", errands.FrameToLabel, "detector", ("api",))
-MODEL_ORDER = Channel("modelOrder", "{barn}/teach/order", errands.ModelOrder, "api", ("detector",), retain=True)
-MODEL_REPORT = Channel("modelReport", "{barn}/teach/report", errands.ModelReport, "detector", ("api",), retain=True)
-JOB = Channel("job", "_office/training/job", errands.TrainingJob, "api", ("trainer",), retain=True)
-PROGRESS = Channel("progress", "_office/training/progress", errands.TrainingProgress, "trainer", ("api",), retain=True)
+FRAMES_REQUEST = Channel("framesWanted", "{barn}/teach/wanted", control.FramesRequest, "api", ("detector",), qos=0)
+FRAME_TO_LABEL = Channel("frameToLabel", "{barn}/nest/{nest}/to-label", control.FrameToLabel, "detector", ("api",))
+MODEL_ORDER = Channel("modelOrder", "{barn}/teach/order", control.ModelOrder, "api", ("detector",), retain=True)
+MODEL_REPORT = Channel("modelReport", "{barn}/teach/report", control.ModelReport, "detector", ("api",), retain=True)
+JOB = Channel("job", "_office/training/job", control.TrainingJob, "api", ("trainer",), retain=True)
+PROGRESS = Channel("progress", "_office/training/progress", control.TrainingProgress, "trainer", ("api",), retain=True)
 
 ZONE_FRAMES = Channel("zoneFrames", "{barn}/zone/{zone}/frames", messages.Frame, "camera", ("detector",), qos=0)
 ZONE_DETECTIONS = Channel(
-    "zoneDetections", "{barn}/zone/{zone}/detections", guarding.ZoneDetections, "detector", ("guard", "camera")
+    "zoneDetections", "{barn}/zone/{zone}/detections", zone_messages.ZoneDetections, "detector", ("guard", "camera")
 )
-SIGHTING = Channel("sighting", "{barn}/zone/{zone}/sighting", guarding.Sighting, "guard", ("recorder",))
-VIGIL = Channel("vigil", "{barn}/zone/{zone}/vigil", guarding.Vigil, "guard", ("recorder",))
-GUARD_STATE = Channel("guardState", "{barn}/guard", guarding.GuardState, "guard", ("api",), qos=0)
+SIGHTING = Channel("sighting", "{barn}/zone/{zone}/sighting", zone_messages.Sighting, "guard", ("recorder",))
+COVERAGE = Channel("vigil", "{barn}/zone/{zone}/vigil", zone_messages.Coverage, "guard", ("recorder",))
+GUARD_STATE = Channel("guardState", "{barn}/guard", zone_messages.GuardState, "guard", ("api",), qos=0)
 DETERRENT_TEST = Channel(
-    "deterrentTest", "{barn}/deterrent/{deterrent}/test", guarding.DeterrentTest, "api", ("guard",), qos=0
+    "deterrentTest", "{barn}/deterrent/{deterrent}/test", zone_messages.DeterrentTest, "api", ("guard",), qos=0
 )
-ZONE_MODELS = Channel("zoneModels", "{barn}/zone-models", guarding.ZoneModels, "api", ("detector",), retain=True)
+ZONE_MODELS = Channel("zoneModels", "{barn}/zone-models", zone_messages.ZoneModels, "api", ("detector",), retain=True)
 
 
-class Ferry(NamedTuple):
-    """The two channels on which one service fetches parcels from another."""
+class FileTransfer(NamedTuple):
+    """The two channels on which one service fetches files from another."""
 
-    wanted: Channel[errands.PieceWanted]
-    pieces: Channel[errands.Piece]
+    requests: Channel[control.ChunkRequest]
+    chunks: Channel[control.Chunk]
 
 
-def _ferry(name: str, path: str, holder: str, fetcher: str) -> Ferry:
-    return Ferry(
-        Channel(f"{name}PieceWanted", f"{path}/wanted", errands.PieceWanted, fetcher, (holder,), qos=0),
-        Channel(f"{name}Piece", f"{path}/piece", errands.Piece, holder, (fetcher,), qos=0),
+def _file_transfer(name: str, path: str, holder: str, fetcher: str) -> FileTransfer:
+    return FileTransfer(
+        Channel(f"{name}PieceWanted", f"{path}/wanted", control.ChunkRequest, fetcher, (holder,), qos=0),
+        Channel(f"{name}Piece", f"{path}/piece", control.Chunk, holder, (fetcher,), qos=0),
     )
 
 
-TO_BARN = _ferry("barn", "{barn}/parcel", "api", "detector")
-TO_TRAINER = _ferry("trainingSet", "_office/training/frames", "api", "trainer")
-FROM_TRAINER = _ferry("trainedModel", "_office/training/model", "trainer", "api")
+TO_BARN = _file_transfer("barn", "{barn}/parcel", "api", "detector")
+TO_TRAINER = _file_transfer("trainingSet", "_office/training/frames", "api", "trainer")
+FROM_TRAINER = _file_transfer("trainedModel", "_office/training/model", "trainer", "api")
 
 CHANNELS: tuple[Channel[Any], ...] = (
     *(value for value in globals().values() if isinstance(value, Channel)),
-    *(channel for value in globals().values() if isinstance(value, Ferry) for channel in value),
+    *(channel for value in globals().values() if isinstance(value, FileTransfer) for channel in value),
 )
 
 
@@ -160,19 +165,19 @@ _ROUTES = [(channel, _pattern(channel)) for channel in CHANNELS]
 
 @lru_cache(maxsize=1 << 16)
 def route(topic: str) -> tuple[Channel[Any], str, str]:
-    """A topic's channel, barn and device."""
+    """Returns a topic's channel, barn and device."""
     for channel, pattern in _ROUTES:
         if match := pattern.fullmatch(topic):
             places = match.groupdict()
             return channel, places.get("barn", ""), places.get("device", "")
-    raise MalformedMessage("not a Trapnest topic")
+    raise MalformedMessage(coded("message.unknown_topic", "not a Trapnest topic"))
 
 
 def decode(topic: str, payload: object) -> Event:
-    """Check a payload, given as the bytes from the bus or as JSON that is already parsed."""
+    """Checks a payload, given as the bytes from the bus or as JSON that is already parsed."""
     channel, barn, device = route(topic)
     if isinstance(payload, bytes) and len(payload) > MAX_MESSAGE_BYTES:
-        raise MalformedMessage(f"larger than {MAX_MESSAGE_BYTES} bytes")
+        raise MalformedMessage(coded("message.too_large", "larger than {limit} bytes", limit=MAX_MESSAGE_BYTES))
     try:
         if isinstance(payload, bytes):
             return Event(channel, barn, device, channel.payload.model_validate_json(payload))

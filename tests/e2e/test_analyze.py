@@ -9,14 +9,14 @@ import yaml
 from trapnest.geometry import bounds
 from trapnest_cli.main import main
 from trapnest_sim.checker import pair_up, read_visits
-from trapnest_sim.drawing import Scene
-from trapnest_sim.script import CameraScript, NestScript, Script, Stay, band, polygon
-from trapnest_sim.spoiling import exposed, knocked
+from trapnest_sim.drawing import BarnScene
+from trapnest_sim.picture_defects import exposed, knocked
+from trapnest_sim.script import CameraScript, NestScript, Script, ScriptedStay, band, polygon
 from trapnest_sim.video import Encoding, write_video
 
 START = datetime(2026, 3, 1, 5, tzinfo=UTC)
-STAYS = (Stay(band(1, 1), 9, 33, 1), Stay(band(1, 2), 35.3, 58, 1))
-CAMERA = CameraScript("cam1", (NestScript("n01", 1, STAYS), NestScript("n02", 2, (Stay(band(1, 3), 20, 45),))))
+STAYS = (ScriptedStay(band(1, 1), 9, 33, 1), ScriptedStay(band(1, 2), 35.3, 58, 1))
+CAMERA = CameraScript("cam1", (NestScript("n01", 1, STAYS), NestScript("n02", 2, (ScriptedStay(band(1, 3), 20, 45),))))
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +52,7 @@ def test_a_video_and_its_band_reads_give_each_goose_her_eggs(footage, tmp_path):
 
 def test_every_picture_in_a_folder_is_looked_at_and_a_dark_one_is_unknown(footage, tmp_path):
     (frames := tmp_path / "frames").mkdir()
-    scene = Scene(CAMERA)
+    scene = BarnScene(CAMERA)
     cv2.imwrite(frames / "cam_2026-03-01_0500.jpg", scene.frame(0))
     cv2.imwrite(frames / "cam_2026-03-01_0530.png", scene.frame(15))
     cv2.imwrite(frames / "cam_2026-03-01_0700.jpg", scene.frame(0) * 0)
@@ -94,7 +94,7 @@ def test_real_frames_are_all_looked_at(footage, shared, tmp_path):
 
 def test_a_nest_that_cannot_be_counted_is_unknown_and_its_neighbour_is_counted(footage, tmp_path, capsys):
     (frames := tmp_path / "frames").mkdir()
-    clear, nest = Scene(CAMERA).frame(0), bounds(polygon(0))
+    clear, nest = BarnScene(CAMERA).frame(0), bounds(polygon(0))
     pictures = [clear, exposed(clear, nest, 1 / 30), clear, knocked(clear, right=0.15), clear * 0, clear]
     for hour, picture in enumerate(pictures):
         cv2.imwrite(frames / f"2026-03-01_0{hour}00.jpg", picture)
@@ -112,7 +112,7 @@ def test_a_nest_that_cannot_be_counted_is_unknown_and_its_neighbour_is_counted(f
 
 def test_footage_that_begins_while_the_camera_is_being_aimed_is_counted_with_ignore_moved(footage, tmp_path):
     (frames := tmp_path / "frames").mkdir()
-    clear = Scene(CAMERA).frame(0)
+    clear = BarnScene(CAMERA).frame(0)
     for hour, picture in enumerate([knocked(clear, right=0.15), clear]):
         cv2.imwrite(frames / f"2026-03-01_0{hour}00.jpg", picture)
     assert analyze(footage, frames, tmp_path, "--ignore", "moved", "--quick") == 0

@@ -20,7 +20,7 @@ from trapnest.bus import Bus
 from trapnest_cli.main import main
 from trapnest_host import compose, servers
 from trapnest_host.access import PUBLISHER, url_for
-from trapnest_host.files import furnish
+from trapnest_host.files import write_server_files
 from trapnest_host.ports import free_port
 from trapnest_host.programs import program
 from trapnest_host.running import read_env
@@ -133,7 +133,7 @@ class Containers:
         service = self.services[name]
         command, folder = self.words(name, service["command"]), service.get("working_dir")
         for mount in (mount for mount in service.get("volumes", []) if mount["target"] == "/etc/redis.conf"):
-            furnish(self.folder / "data" / name, {"redis.conf": Path(mount["source"]).read_text()})
+            write_server_files(self.folder / "data" / name, {"redis.conf": Path(mount["source"]).read_text()})
             command, folder = (
                 [command[0], "/proc/self/cwd/redis.conf", *command[2:], "--bind", "127.0.0.1"],
                 f"/data/{name}",

@@ -9,7 +9,7 @@ from trapnest import topics
 from trapnest.bus import Bus
 from trapnest.messages import Picture
 from trapnest.topics import Event
-from trapnest_counter.watch import BROKER_DIED
+from trapnest_counter.device_gaps import BROKER_DIED
 from trapnest_host.running import settings_of
 
 FAULTS = [

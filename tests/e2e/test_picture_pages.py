@@ -16,11 +16,11 @@ from trapnest.geometry import bounds
 from trapnest_api.alerts import devices
 from trapnest_cli.checkup.pictures import recorded_faults
 from trapnest_cli.main import main
-from trapnest_sim.drawing import Scene
+from trapnest_sim.drawing import BarnScene
+from trapnest_sim.picture_defects import exposed, knocked
 from trapnest_sim.script import CameraScript, NestScript, polygon
-from trapnest_sim.spoiling import exposed, knocked
 
-CLEAR = Scene(CameraScript("cam1", (NestScript("n01", 1, ()), NestScript("n02", 2, ())))).frame(0)
+CLEAR = BarnScene(CameraScript("cam1", (NestScript("n01", 1, ()), NestScript("n02", 2, ())))).frame(0)
 DARK = exposed(CLEAR, bounds(polygon(0)), 1 / 30)
 SHIFT = 0.12
 COUNTED = ([(1, None), (2, None)], [])

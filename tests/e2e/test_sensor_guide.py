@@ -1,4 +1,4 @@
-"""docs/sensors.md, followed to the letter on a running site."""
+"""docs/guides/sensors.md, followed to the letter on a running site."""
 
 import os
 import re
@@ -12,10 +12,10 @@ import httpx
 from tests.barnyard import eventually, write_site
 from trapnest import topics
 from trapnest.recording import Recording
-from trapnest_host.farm import Farm
+from trapnest_host.local_site import LocalSite
 from trapnest_host.programs import program
 
-GUIDE = (Path(__file__).parents[2] / "docs/sensors.md").read_text().partition("\n## The message")[0]
+GUIDE = (Path(__file__).parents[2] / "docs/guides/sensors.md").read_text().partition("\n## The message")[0]
 
 
 def test_the_guide_to_adding_a_sensor_works(tmp_path):
@@ -31,7 +31,7 @@ def test_the_guide_to_adding_a_sensor_works(tmp_path):
         return re.search(r"mosquitto_pub .*", said)[0]
 
     add, publish, mistake, at_a_nest = re.findall(r"```sh\n(.*?)```", GUIDE, re.DOTALL)
-    with Farm(write_site(tmp_path), tmp_path / "farm") as farm:
+    with LocalSite(write_site(tmp_path), tmp_path / "farm") as farm:
         api = httpx.Client(
             base_url=f"{farm.api}/api/v1/", headers={"Authorization": f"Bearer {farm.token}"}, timeout=30
         )

@@ -12,10 +12,10 @@ from trapnest_cli.main import main
 from trapnest_host.ports import free_port
 from trapnest_sim.readers import ReaderLine
 from trapnest_sim.relays import SimulatedRelay
-from trapnest_sim.script import CameraScript, NestScript, Stay, polygon
+from trapnest_sim.script import CameraScript, NestScript, ScriptedStay, polygon
 from trapnest_sim.video import Encoding, write_video
 
-CAMERA = CameraScript("mast", (NestScript("bed", 0, (Stay("999000000000001", 4, 12),)),))
+CAMERA = CameraScript("mast", (NestScript("bed", 0, (ScriptedStay("999000000000001", 4, 12),)),))
 
 
 def test_a_bird_who_arrives_on_video_switches_a_coil_on_and_off_and_is_seen_to_leave(tmp_path):

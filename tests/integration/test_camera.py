@@ -16,13 +16,13 @@ from trapnest.bus import Bus
 from trapnest.messages import Detections
 from trapnest.topics import Event
 from trapnest_host.ports import free_port
-from trapnest_sim.drawing import Scene
-from trapnest_sim.live import LiveBarn
-from trapnest_sim.script import CameraScript, NestScript, Script, Stay
+from trapnest_sim.drawing import BarnScene
+from trapnest_sim.live import RealTimeBarn
+from trapnest_sim.script import CameraScript, NestScript, Script, ScriptedStay
 from trapnest_sim.video import Encoding, write_video
 
 SIZE = (480, 320)
-CAMERA = CameraScript("cam1", (NestScript("n01", 1, (Stay("999000000000001", 12, 25),)),))
+CAMERA = CameraScript("cam1", (NestScript("n01", 1, (ScriptedStay("999000000000001", 12, 25),)),))
 
 
 class Listener:
@@ -48,7 +48,7 @@ def listener(mqtt_url):
 
 @pytest.mark.parametrize("codec", ["h264", "h265"])
 def test_a_camera_that_drops_out_is_reported_and_picked_up_again(start_service, listener, tmp_path, codec):
-    with LiveBarn(Script((CAMERA,), 60), tmp_path / "barn", Encoding(SIZE, 5, codec, keyframe_s=1)) as barn:
+    with RealTimeBarn(Script((CAMERA,), 60), tmp_path / "barn", Encoding(SIZE, 5, codec, keyframe_s=1)) as barn:
         start_service("camera", site=barn.site_path)
         listener.until(lambda: listener.frames and listener.beats[-1:] and listener.beats[-1].ok)
         assert abs(listener.frames[0].time.timestamp() - time.time()) < 15
@@ -67,7 +67,7 @@ def test_a_camera_that_cannot_be_reached_never_shows_its_password(start_service,
 
 
 def test_a_snapshot_behind_a_digest_login_is_sent_again_until_a_detector_answers(start_service, listener, tmp_path):
-    jpeg = cv2.imencode(".jpg", Scene(CAMERA, SIZE).frame(0))[1].tobytes()
+    jpeg = cv2.imencode(".jpg", BarnScene(CAMERA, SIZE).frame(0))[1].tobytes()
 
     class Snapshots(BaseHTTPRequestHandler):
         def do_GET(self):
@@ -88,7 +88,7 @@ def test_a_snapshot_behind_a_digest_login_is_sent_again_until_a_detector_answers
 
 def test_a_folders_pictures_are_each_looked_at_once_across_a_restart(start_service, supervisor, listener, tmp_path):
     def add(name):
-        cv2.imwrite(tmp_path / "frames" / name, Scene(CAMERA, SIZE).frame(0))
+        cv2.imwrite(tmp_path / "frames" / name, BarnScene(CAMERA, SIZE).frame(0))
 
     (tmp_path / "frames").mkdir()
     for name in ("20260301_0530.jpg", "20260301_0500.jpg", "no time.jpg"):

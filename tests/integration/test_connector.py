@@ -18,6 +18,7 @@ from trapnest import store, topics
 from trapnest.bus import Bus
 from trapnest.messages import Heartbeat, NestState
 from trapnest.service import Service
+from trapnest.settings import OfficeSettings
 from trapnest.store.alerts import Alert, raise_alert
 from trapnest.topics import Event
 from trapnest_api.setup.owner import Owner
@@ -36,7 +37,7 @@ def serve():
 @pytest.fixture
 def connect(api, office, mqtt_url, postgres_url):
     """Runs the connector in this process. `connect(webhooks=[...])` changes the site under it."""
-    service = Service("connector", {"TRAPNEST_MQTT_URL": mqtt_url, "TRAPNEST_POSTGRES_URL": postgres_url})
+    service = Service("connector", OfficeSettings(mqtt_url=mqtt_url, postgres_url=postgres_url))
     thread = threading.Thread(target=connector.run, args=[service])
     thread.start()
     yield lambda **sections: office.desk(Owner).change("test", lambda site: site.update(sections))
@@ -239,7 +240,7 @@ def test_the_sql_login_reads_every_view_and_nothing_else(api, record):
         assert (
             reader.execute("SELECT bird, day::text, basis FROM eggs").fetchall() == [("Anna", "2026-03-02", "seen")] * 2
         )
-        manual = (Path(__file__).parents[2] / "docs/integrations.md").read_text()
+        manual = (Path(__file__).parents[2] / "docs/guides/integrations.md").read_text()
         for (view,) in reader.execute("SELECT viewname FROM pg_views WHERE schemaname = 'reports'").fetchall():
             (row,) = (line for line in manual.splitlines() if line.startswith(f"| `{view}` |"))
             assert all(column.name in row for column in reader.execute(f"SELECT * FROM {view}").description), view

@@ -8,11 +8,11 @@ from tests.toy_models import EGG, scene, write_model
 from trapnest import topics
 from trapnest.bus import Bus
 from trapnest.messages import Detections, ServiceStatus
-from trapnest.pixels import Look, NestCrop, PixelStore
+from trapnest.pixels import CroppedFrame, NestCrop, PixelStore
 from trapnest.topics import Event
 from trapnest.vision.model import Model
-from trapnest_detector.labelling.tray import open_tray
-from trapnest_detector.trial import switch
+from trapnest_detector.labelling.label_queue import open_label_queue
+from trapnest_detector.model_comparison import switch_model
 from trapnest_host.services import service_process
 
 DAWN = datetime(2026, 3, 1, 5, tzinfo=UTC)
@@ -35,7 +35,7 @@ class FakeCamera:
 
     def send(self, second, expired=(), camera="cam"):
         crops = [NestCrop("n1", (0, 0, 0.5, 1), scene(None, EGG)), NestCrop("n2", (0.5, 0, 1, 1), scene(None, None))]
-        (frame,) = PixelStore(self.redis).put([Look(DAWN + timedelta(seconds=second), crops)])
+        (frame,) = PixelStore(self.redis).put([CroppedFrame(DAWN + timedelta(seconds=second), crops)])
         for crop in frame.crops:
             if crop.nest in expired:
                 self.redis.delete(crop.key)
@@ -92,7 +92,7 @@ def test_a_crop_that_expired_is_never_reported_as_an_empty_nest(start, camera, t
     camera.all_say("had expired")
 
     def doubtful_egg_is_kept():
-        with open_tray(tmp_path / "data") as tray:
+        with open_label_queue(tmp_path / "data") as tray:
             return tray.waiting() == {"doubtful score": 1}
 
     camera.until(doubtful_egg_is_kept)
@@ -103,7 +103,7 @@ def test_two_workers_share_the_frames_and_both_take_a_new_model_without_a_restar
     camera.all_say("first-", workers=2)
     pids = dict(supervisor.pids)
     assert {camera.answer(second).model for second in range(4)} == {Model.load(tmp_path / "first.onnx").name}
-    verdict = switch(tmp_path / "data", write_model(tmp_path / "second.onnx"), force=True)
+    verdict = switch_model(tmp_path / "data", write_model(tmp_path / "second.onnx"), force=True)
     camera.all_say("second-", workers=2)
     assert {camera.answer(second).model for second in range(4, 8)} == {verdict.new}
     assert [len(answers) for answers in camera.detections.values()] == [1] * 8

@@ -3,11 +3,11 @@ import yaml
 from tests.barnyard import DAWN, write_site
 from trapnest import topics
 from trapnest.bus import Bus
-from trapnest.messages import Heartbeat, Trouble
+from trapnest.messages import Heartbeat, ServiceProblem
 from trapnest.topics import Event
 from trapnest_cli.main import main
 from trapnest_host.ports import free_port
-from trapnest_sim.live import LiveBarn
+from trapnest_sim.live import RealTimeBarn
 from trapnest_sim.script import CameraScript, NestScript, Script
 from trapnest_sim.video import Encoding
 
@@ -18,7 +18,7 @@ def verdicts(text):
 
 def test_the_doctor_tries_each_camera_and_reader_and_shows_no_password(tmp_path, capsys):
     script = Script((CameraScript("cam1", (NestScript("n01", 1, ()),)),), 60)
-    with LiveBarn(script, tmp_path / "barn", Encoding((480, 320), 5, keyframe_s=1)) as barn:
+    with RealTimeBarn(script, tmp_path / "barn", Encoding((480, 320), 5, keyframe_s=1)) as barn:
         site = yaml.safe_load(barn.site_path.read_text())
         name, cameras = site["barns"][0]["id"], site["barns"][0]["cameras"]
         unwired = cameras[0]["nests"][0] | {"id": "n02", "reader": cameras[0]["nests"][0]["reader"] | {"unit": 9}}
@@ -44,7 +44,7 @@ def test_the_doctor_names_an_unsafe_redis_a_missing_service_and_a_wrong_clock(
         monkeypatch.setenv(f"TRAPNEST_{name}", str(value))
     record(Event(topics.CAMERA_HEARTBEAT, "north", "cam1", Heartbeat(time=DAWN)))
     with Bus(mqtt_url, "counter") as counter:
-        counter.complain([Trouble(kind="wrong_clock", subject="north/reader n01", amount=3600)])
+        counter.complain([ServiceProblem(kind="wrong_clock", subject="north/reader n01", amount=3600)])
         assert main(["doctor", "--data", str(tmp_path)]) == 1
     said = capsys.readouterr().out
     failing = {subject for subject, verdict in verdicts(said).items() if verdict == "FAIL"}

@@ -17,15 +17,15 @@ from tests.office import SITE_KEY
 from tests.toy_models import scene, write_model
 from trapnest import topics
 from trapnest.bus import Bus
-from trapnest.guarding import Firing, Portrait, Sighting, Vigil
 from trapnest.modbus.master import Master
-from trapnest.modbus.wire import Wire
-from trapnest.pixels import Look, NestCrop, PixelStore, jpeg_of
+from trapnest.modbus.transport import Transport
+from trapnest.pixels import CroppedFrame, NestCrop, PixelStore, encode_jpeg
 from trapnest.site import Site
 from trapnest.site.parts import config_for
-from trapnest.site.readers import Line
+from trapnest.site.readers import ModbusLine
 from trapnest.site.zones import Coil
 from trapnest.topics import Event
+from trapnest.zone_messages import Coverage, Firing, Portrait, Sighting
 from trapnest_guard.outlets import CoilOutlet, OutletFault
 from trapnest_host import access, sensors
 from trapnest_host.ports import free_port
@@ -198,8 +198,8 @@ def test_an_mqtt_horn_is_read_back_and_a_topic_that_the_broker_refuses_is_report
 
 def test_a_waveshare_relay_is_sent_its_manuals_timed_pulse():
     with socket.create_server(("127.0.0.1", 0)) as server:
-        line = Line(id="relays", port=f"rtu+tcp://127.0.0.1:{server.getsockname()[1]}", timeout_s=0.02)
-        with Wire(line) as wire, pytest.raises(OutletFault):
+        line = ModbusLine(id="relays", port=f"rtu+tcp://127.0.0.1:{server.getsockname()[1]}", timeout_s=0.02)
+        with Transport(line) as wire, pytest.raises(OutletFault):
             CoilOutlet(Coil(line="relays", coil=0, timer="waveshare"), Master(line, wire), wire).switch_on(0.7)
         with server.accept()[0], server.accept()[0] as second:  # the first was closed after an unanswered read
             assert second.recv(99).hex(" ") == "01 05 02 00 00 07 8d b0"
@@ -210,7 +210,7 @@ def test_a_barns_box_gets_its_zones_model_from_the_office_and_says_when_it_lacks
 ):
     def answer():
         crop = NestCrop("wheat", (0, 0, 1, 1), scene(egg=None))
-        (frame,) = PixelStore(Redis.from_url(pixels_url)).put([Look(datetime.now(UTC), [crop])])
+        (frame,) = PixelStore(Redis.from_url(pixels_url)).put([CroppedFrame(datetime.now(UTC), [crop])])
         bus.publish([Event(topics.ZONE_FRAMES, "field", "wheat", frame)])
         return next((event.message for event in bus.receive(0.5)), None)
 
@@ -246,16 +246,16 @@ def morning(record):
         start = dawn + timedelta(hours=hour)
         record(
             Event(
-                topics.VIGIL,
+                topics.COVERAGE,
                 "field",
                 "wheat",
-                Vigil(id=f"v{hour}", start=start, end=start + timedelta(hours=1), **place),
+                Coverage(id=f"v{hour}", start=start, end=start + timedelta(hours=1), **place),
             )
         )
         start = dawn + timedelta(minutes=10 + 30 * hour)
         end, portrait = (
             start + timedelta(seconds=stay_s),
-            Portrait(time=start, region=(0, 0, 1, 1), box=GOOSE, jpeg=jpeg_of(scene())),
+            Portrait(time=start, region=(0, 0, 1, 1), box=GOOSE, jpeg=encode_jpeg(scene())),
         )
         stay = {
             "start": start,

@@ -8,11 +8,11 @@ import numpy as np
 import psutil
 
 from trapnest.modbus.master import Master
-from trapnest.modbus.wire import Wire
+from trapnest.modbus.transport import Transport
 from trapnest.site import load_site
 from trapnest_rfid.readers import BandReader
-from trapnest_sim.live import Clip, LiveBarn, LoopedBarn
-from trapnest_sim.script import CameraScript, NestScript, Script, Stay, band
+from trapnest_sim.live import Clip, LoopedBarn, RealTimeBarn
+from trapnest_sim.script import CameraScript, NestScript, Script, ScriptedStay, band
 from trapnest_sim.video import Encoding, write_video
 
 SMALL = Encoding((480, 320), fps=10, keyframe_s=0.5)
@@ -22,7 +22,7 @@ def band_in(site, nest):
     barn = site.barns[0]
     reader = barn.readers[nest]
     [line] = (line.model_copy(update={"timeout_s": 5}) for line in barn.lines if line.id == reader.line)
-    with Wire(line) as wire:
+    with Transport(line) as wire:
         read = BandReader(reader.unit, site.profiles[reader.profile]).poll(Master(line, wire), 0)
     return read and read.tag
 
@@ -38,9 +38,9 @@ def difference(frame, picture):
 
 
 def test_no_goose_comes_until_the_barn_begins_and_then_pixels_and_registers_follow_the_script(tmp_path):
-    anna = Stay(band(1, 1), 0.1, 600, eggs=1)
+    anna = ScriptedStay(band(1, 1), 0.1, 600, eggs=1)
     script = Script((CameraScript("cam", (NestScript("a", 0, (anna,)), NestScript("b")), fidget_s=1e6),), 610)
-    with LiveBarn(script, tmp_path, SMALL) as barn:
+    with RealTimeBarn(script, tmp_path, SMALL) as barn:
         site, empty = load_site(barn.site_path), barn.picture("cam")
         frames = frames_of(site.barns[0].cameras[0])
         assert difference(next(frames), empty) < 12 and band_in(site, "a") is None
@@ -56,7 +56,7 @@ def test_no_goose_comes_until_the_barn_begins_and_then_pixels_and_registers_foll
 
 
 def test_a_clip_loops_on_many_cameras_with_time_running_on(tmp_path):
-    camera = CameraScript("cam", tuple(NestScript(nest, 0, (Stay(band(1, 1), -9, 9),)) for nest in "abc"))
+    camera = CameraScript("cam", tuple(NestScript(nest, 0, (ScriptedStay(band(1, 1), -9, 9),)) for nest in "abc"))
     write_video(camera, 1, tmp_path / "clip.mp4", SMALL)
     with LoopedBarn([Clip(tmp_path / "clip.mp4", camera, 1)], 12, tmp_path / "barn") as barn:
         site = load_site(barn.site_path)

@@ -11,9 +11,9 @@ from trapnest.pixels import NestCrop
 from trapnest.vision.datasets import read_dataset
 from trapnest.vision.model import Model, answers_file
 from trapnest_cli.main import main
-from trapnest_detector.labelling.tray import open_tray
-from trapnest_detector.looking import Finding
-from trapnest_detector.shelf import Shelf
+from trapnest_detector.labelling.label_queue import open_label_queue
+from trapnest_detector.model_registry import ModelRegistry
+from trapnest_detector.nest_detection import CropResult
 
 SCENES = {"train/a": (BIRD, None), "val/b": (BIRD, EGG), "val/c": (None, EGG), "val/d": (None, None)}
 
@@ -40,7 +40,7 @@ def site(tmp_path):
 
 
 def in_use(site):
-    return Model.load(Shelf(site / "detector").in_use()).name.partition("-")[0]
+    return Model.load(ModelRegistry(site / "detector").in_use()).name.partition("-")[0]
 
 
 def test_detect_writes_a_line_for_each_picture_and_names_the_one_it_cannot_read(tmp_path, blind, capsys):
@@ -92,7 +92,7 @@ def test_a_model_goes_into_use_only_if_it_does_no_worse_and_can_be_rolled_back(t
 
 
 def test_a_switch_outlasts_a_restart_but_not_a_newly_named_model(tmp_path, site, good, blind):
-    shelf, other = Shelf(site / "detector"), write_model(tmp_path / "other.onnx", "yolox")
+    shelf, other = ModelRegistry(site / "detector"), write_model(tmp_path / "other.onnx", "yolox")
     answers_file(other).write_text("classes: [hen, egg]")
     shelf.start_with(Model.load(blind))
     shelf.put_in_use(Model.load(good), "better")
@@ -105,8 +105,8 @@ def test_a_switch_outlasts_a_restart_but_not_a_newly_named_model(tmp_path, site,
 def test_frames_go_out_with_suggested_boxes_and_come_back_checked(tmp_path, site, capsys):
     boxes = [Box(label="Goose", score=0.6, box=BIRD), Box(label="egg", score=0.4, box=EGG)]
     crop = NestCrop("n.1", (0, 0, 1, 1), scene())
-    with open_tray(site / "detector") as tray:
-        tray.offer("north", Finding(datetime(2026, 3, 1, tzinfo=UTC), crop, boxes, boxes, "toy"), "doubtful score")
+    with open_label_queue(site / "detector") as tray:
+        tray.offer("north", CropResult(datetime(2026, 3, 1, tzinfo=UTC), crop, boxes, boxes, "toy"), "doubtful score")
     assert trapnest("model", "export", "--data", site, "--out", tmp_path / "out") == 0
     assert trapnest("model", "export", "--data", site, "--out", tmp_path / "out") == 1
     (sent,) = read_dataset(tmp_path / "out").pictures

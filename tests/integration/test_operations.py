@@ -8,9 +8,9 @@ from tests.barnyard import DAWN, GOOSE, eventually, visit
 from tests.office import both_sizes
 from trapnest import topics
 from trapnest.bus import Bus
-from trapnest.clocks import Clocks
-from trapnest.disk import Disk
-from trapnest.messages import Heartbeat, Picture, Trouble
+from trapnest.clocks import ClockSkewDetector
+from trapnest.disk import DiskSpace
+from trapnest.messages import Heartbeat, Picture, ServiceProblem
 from trapnest.topics import Event
 from trapnest_api.database import Query
 from trapnest_api.operations import steward
@@ -75,14 +75,14 @@ def test_a_filling_disk_costs_the_oldest_pictures_and_no_visit(api, office, reco
     record(visit(), *(Event(topics.PICTURE, "north", "n01", picture) for picture in pictures))
     size = Query("SELECT pg_total_relation_size('pictures') AS bytes, min(time), max(time) FROM pictures", {})
     before = office.database.one(size)
-    monkeypatch.setattr(steward, "disk_of", lambda _: Disk(free_mb=300, total_mb=32_000))
+    monkeypatch.setattr(steward, "disk_of", lambda _: DiskSpace(free_mb=300, total_mb=32_000))
     office.desk(Steward).make_round()
     after = office.database.one(size)
     assert (after["min"], after["max"]) == (later(10), later(19))
     assert after["bytes"] < 0.7 * before["bytes"]
     assert len(api.get("visits").json()["items"]) == 1
     assert ("disk_filling", "office") in alerts(api)
-    monkeypatch.setattr(steward, "disk_of", lambda _: Disk(free_mb=9000, total_mb=32_000))
+    monkeypatch.setattr(steward, "disk_of", lambda _: DiskSpace(free_mb=9000, total_mb=32_000))
     office.desk(Steward).make_round()
     assert ("disk_filling", "office") not in alerts(api)
 
@@ -99,7 +99,7 @@ def test_a_filling_disk_costs_the_oldest_pictures_and_no_visit(api, office, reco
     ids=["a time zone behind", "ahead", "last season's footage", "a backlog", "put right"],
 )
 def test_a_wrong_clock_is_told_from_a_backlog(rounds, wrong):
-    clocks = Clocks()
+    clocks = ClockSkewDetector()
     for leads_s in rounds:
         clocks.leads_s |= leads_s
         found = clocks.wrong()
@@ -112,7 +112,7 @@ def test_wrong_clocks_and_dead_services_reach_alerts_health_and_metrics(mqtt_url
     with Bus(mqtt_url, "rfid"):
         pass
     with Bus(mqtt_url, "counter") as counter:
-        counter.complain([Trouble(kind="wrong_clock", subject="north/cam1", amount=3600)])
+        counter.complain([ServiceProblem(kind="wrong_clock", subject="north/cam1", amount=3600)])
         eventually(lambda: api.get("health").json()["services"].get("counter", {}).get("troubles"))
         for _ in range(2):
             office.desk(Steward).make_round()

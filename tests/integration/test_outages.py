@@ -16,7 +16,7 @@ from trapnest.outbox import RESEND_BATCH, Outbox
 from trapnest.site import load_site
 from trapnest.topics import Event
 from trapnest_counter import store
-from trapnest_counter.watch import BROKER_DIED
+from trapnest_counter.device_gaps import BROKER_DIED
 from trapnest_host import access, mosquitto
 from trapnest_host.ports import is_listening
 

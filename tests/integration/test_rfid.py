@@ -12,17 +12,17 @@ import yaml
 from trapnest import topics
 from trapnest.bus import Bus
 from trapnest.messages import NestState
-from trapnest.modbus.master import Master, NoAnswer, Refused
-from trapnest.modbus.wire import Wire
-from trapnest.site.readers import Line, Profile
+from trapnest.modbus.master import Master, NoAnswer, UnitRefused
+from trapnest.modbus.transport import Transport
+from trapnest.site.readers import ModbusLine, Profile
 from trapnest.topics import Event
 from trapnest_cli.main import main
 from trapnest_host.ports import free_port
 from trapnest_rfid.readers import MODE_CHECK_S, BandReader
 from trapnest_sim import readers as sim
-from trapnest_sim.cable import Cable
 from trapnest_sim.readers import ReaderLine, SimulatedReader
 from trapnest_sim.script import polygon
+from trapnest_sim.serial_line import VirtualSerialLine
 
 ANNA, BERTA = "999123456789012", "040000000000007"
 PATIENT_S = 5
@@ -36,7 +36,7 @@ def wired():
     with ExitStack() as stack:
 
         def serve(kind, readers):
-            cable = stack.enter_context(Cable()) if kind == "serial" else None
+            cable = stack.enter_context(VirtualSerialLine()) if kind == "serial" else None
             port = f"{kind}://127.0.0.1:{free_port()}"
             stack.enter_context(ReaderLine(cable.units_port if cable else port, readers))
             return cable.master_port if cable else port, cable
@@ -46,8 +46,8 @@ def wired():
 
 @contextmanager
 def master_on(port, timeout_s=PATIENT_S):
-    line = Line(id="row", port=port, parity="none", timeout_s=timeout_s)
-    with Wire(line) as wire:
+    line = ModbusLine(id="row", port=port, parity="none", timeout_s=timeout_s)
+    with Transport(line) as wire:
         yield Master(line, wire)
 
 
@@ -74,7 +74,7 @@ def test_an_adapters_echo_is_not_taken_for_a_readers_word(wired):
     cable.echoes = True
     with master_on(port) as master:
         assert BandReader(2, CLEARING).poll(master, 0).tag == ANNA
-        with pytest.raises(Refused, match="no such register"):
+        with pytest.raises(UnitRefused, match="no such register"):
             master.write(2, 500, 1)
 
 

@@ -8,13 +8,13 @@ from tests.barnyard import DAWN, GOOSE, SITE, collect, eventually, write_site
 from tests.office import SITE_KEY, served
 from trapnest import topics
 from trapnest.bus import Bus
-from trapnest.errands import SiteInUse
+from trapnest.control import SiteInUse
 from trapnest.messages import Box, Detections, TagRead
 from trapnest.site import load_site
 from trapnest.site.parts import config_for, site_from
 from trapnest.topics import Event
+from trapnest_api.context import AppContext
 from trapnest_api.database import Database
-from trapnest_api.office import Office
 from trapnest_api.setup.owner import Owner
 
 SOURCE = "rtsp://admin:gr@ss/#7@127.0.0.1:9/main"
@@ -73,7 +73,7 @@ def test_a_restart_on_an_old_read_only_file_does_not_undo_the_apps_changes(offic
     site_file.chmod(0o444)
     with served(office):
         office.desk(Owner).change("ann", lambda site: site["barns"][0]["cameras"][0]["nests"].append(THIRD))
-    again = Office(load_site(site_file), Database(office.database.url), office.token, office.data, site_file)
+    again = AppContext(load_site(site_file), Database(office.database.url), office.token, office.data, site_file)
     with served(again):
         assert (nests_in(again.site), again.desk(Owner).file.state) == (["n01", "n02", "n03"], "behind")
 

@@ -27,14 +27,14 @@ from trapnest.site import Camera, Site, load_site
 from trapnest.topics import Event
 from trapnest_api.alerts import devices
 from trapnest_camera.post import Post
-from trapnest_camera.sentry import Sentry
 from trapnest_camera.sources import stream
+from trapnest_camera.zone_motion_gate import ZoneMotionGate
 from trapnest_cli.main import main
 from trapnest_counter.counter import Counter
 from trapnest_host.ports import free_port
 from trapnest_sim.checker import read_visits
-from trapnest_sim.live import LiveBarn
-from trapnest_sim.script import CameraScript, NestScript, Script, Stay, polygon
+from trapnest_sim.live import RealTimeBarn
+from trapnest_sim.script import CameraScript, NestScript, Script, ScriptedStay, polygon
 from trapnest_sim.video import Encoding, write_video
 
 SITUATIONS = {
@@ -90,7 +90,7 @@ def test_every_situation_names_tests_that_exist():
 def post_for(source, camera=None):
     dispatch = Mock(waited_s=0)
     camera = camera or Camera(id="cam1")
-    return Post("north/cam1", camera, source, UTC, dispatch, Mock(watched=False), Mock(), Sentry())
+    return Post("north/cam1", camera, source, UTC, dispatch, Mock(watched=False), Mock(), ZoneMotionGate())
 
 
 def test_a_camera_that_accepts_and_says_nothing_is_given_up(monkeypatch):
@@ -102,7 +102,7 @@ def test_a_camera_that_accepts_and_says_nothing_is_given_up(monkeypatch):
 def test_a_camera_that_falls_behind_its_stream_drops_the_backlog(monkeypatch, tmp_path):
     monkeypatch.setattr(stream, "LOST_S", 1)
     script = Script((CameraScript("cam1", (NestScript("n01", 1, ()),)),), 60)
-    with LiveBarn(script, tmp_path, Encoding((320, 192), 5, keyframe_s=1)) as barn:
+    with RealTimeBarn(script, tmp_path, Encoding((320, 192), 5, keyframe_s=1)) as barn:
         camera = load_site(barn.site_path).barns[0].cameras[0]
         post = post_for(camera.source, camera)
         post.dispatch.send.side_effect = lambda *_: time.sleep(0.6)  # three times as long as a picture lasts
@@ -111,7 +111,7 @@ def test_a_camera_that_falls_behind_its_stream_drops_the_backlog(monkeypatch, tm
 
 
 def test_the_switch_to_infrared_lays_no_egg_and_a_goose_is_seen_under_it(tmp_path):
-    nests = NestScript("n01", 2, ()), NestScript("n02", 1, (Stay(ADA, 22, 40, 1),))
+    nests = NestScript("n01", 2, ()), NestScript("n02", 1, (ScriptedStay(ADA, 22, 40, 1),))
     write_video(CameraScript("cam1", nests, switches_s=(12,)), 52, tmp_path / "dusk.mp4", Encoding(fps=2))
     drawn = [{"id": nest.id, "polygon": list(map(list, polygon(place)))} for place, nest in enumerate(nests)]
     site = {"timezone": "UTC", "barns": [{"id": "north", "cameras": [{"id": "cam1", "nests": drawn}]}]}

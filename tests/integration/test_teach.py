@@ -9,18 +9,18 @@ import pytest
 from tests.barnyard import DAWN, eventually
 from tests.toy_models import BIRD, EGG, scene, write_model
 from trapnest import topics
-from trapnest.errands import ModelOrder
+from trapnest.control import ModelOrder
+from trapnest.file_transfer import file_ref_of
 from trapnest.messages import Box, Picture
-from trapnest.parcels import parcel_of
 from trapnest.pixels import NestCrop
 from trapnest.topics import Event
 from trapnest.vision.datasets import read_dataset
 from trapnest.vision.model import Model
 from trapnest.vision.pictures import read_picture
 from trapnest_api.teach.frames import zipped_set
-from trapnest_detector.labelling.tray import open_tray
-from trapnest_detector.looking import Finding
-from trapnest_detector.shelf import Shelf
+from trapnest_detector.labelling.label_queue import open_label_queue
+from trapnest_detector.model_registry import ModelRegistry
+from trapnest_detector.nest_detection import CropResult
 from trapnest_detector.teaching import carry_out
 from trapnest_sim.stills import write_stills
 
@@ -31,10 +31,10 @@ FRAMES = 6
 def test_frames_from_a_barn_become_the_model_that_it_counts_with(mqtt_url, api, client, start_service, tmp_path):
     write_stills(tmp_path / "stills", FRAMES, seed=7)
     truths = {DAWN + timedelta(hours=n): still for n, still in enumerate(read_dataset(tmp_path / "stills").pictures)}
-    with open_tray(tmp_path / "detector") as tray:
+    with open_label_queue(tmp_path / "detector") as tray:
         for time, still in truths.items():
             crop = NestCrop("n01", (0, 0, 1, 1), read_picture(still.path))
-            tray.offer("north", Finding(time, crop, [], [], "nest"), "band but no bird")
+            tray.offer("north", CropResult(time, crop, [], [], "nest"), "band but no bird")
 
     def overview():
         return api.get("teach").raise_for_status().json()
@@ -66,7 +66,7 @@ def test_frames_from_a_barn_become_the_model_that_it_counts_with(mqtt_url, api, 
     for model in (training["model"], shipped):
         api.post("teach/orders", json={"action": "force", "model": model}).raise_for_status()
         eventually(lambda: overview()["barns"]["north"]["in_use"] == model and outcome(), 120)  # noqa: B023
-    with open_tray(tmp_path / "detector") as tray:
+    with open_label_queue(tmp_path / "detector") as tray:
         assert tray.waiting() == {}
 
 
@@ -77,12 +77,12 @@ def test_a_model_that_finds_fewer_eggs_or_is_no_model_is_not_switched_to(record,
     api.post("teach/frames", json={"source": "pictures"}).raise_for_status()
     (frame,) = api.get("teach/frames").json()
     api.put(f"teach/frames/{frame['id']}", json=frame).raise_for_status()
-    shelf, (frames, _) = Shelf(tmp_path), zipped_set(office.database)
+    shelf, (frames, _) = ModelRegistry(tmp_path), zipped_set(office.database)
     shelf.put_in_use(good := Model.load(write_model(tmp_path / "good.onnx")), "for a start")
 
     def switch_to(model):
-        order = ModelOrder(id="o", action="switch", model="new-0", file=parcel_of(model), frames=parcel_of(frames))
-        return carry_out(order, {parcel_of(content).sha256: content for content in (model, frames)}, tmp_path)
+        order = ModelOrder(id="o", action="switch", model="new-0", file=file_ref_of(model), frames=file_ref_of(frames))
+        return carry_out(order, {file_ref_of(content).sha256: content for content in (model, frames)}, tmp_path)
 
     (comparison,) = switch_to(write_model(tmp_path / "poor.onnx", scores=(0.9, 0.1)).read_bytes()).comparisons
     assert (comparison.old.eggs_miscounted, comparison.new.eggs_miscounted) == (0, 1)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from tests.unit.test_cascade import LEFT, RIGHT, bird, egg, picture
 from trapnest import topics
-from trapnest.messages import SIGHTING, TagRead, Tally
+from trapnest.messages import CONFIDENT_SCORE, TagRead, Tally
 from trapnest.pixels import NestCrop
 from trapnest.site import Barn
 from trapnest.topics import Event
@@ -52,7 +52,7 @@ def day_of_laying(learner, day, *fixed, score=0.95, tally=True):
 
 
 def sightings(boxes):
-    return [box.box for box in boxes if box.score >= SIGHTING]
+    return [box.box for box in boxes if box.score >= CONFIDENT_SCORE]
 
 
 def adapted(learner, *boxes, crop=None):

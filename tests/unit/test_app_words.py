@@ -11,7 +11,7 @@ from trapnest.messages import AdviceCode, FaultCode, Visit
 from trapnest.picture_faults import WORDING
 from trapnest_api.review.reasons import SENTENCES, read_reason
 from trapnest_counter.counter import METHODS, Counter
-from trapnest_sim.flock import SCENARIOS, Season
+from trapnest_sim.flock import SCENARIOS, SimulatedSeason
 
 PACKAGE = Path(trapnest_api.__file__).parent
 AREAS = sorted(path.parent.name for path in PACKAGE.glob("static/*/en.json"))
@@ -51,7 +51,7 @@ def test_the_pages_have_words_for_each_of_the_counters_sentences():
 @pytest.mark.parametrize("method", METHODS)
 def test_every_reason_that_the_counter_gives_can_be_translated(method):
     hard = replace(SCENARIOS["poor sensors"], days=4, birds=15, nests=3, buries=0.3, tallies=True, moving_look_s=2)
-    season = Season(hard, seed=3)
+    season = SimulatedSeason(hard, seed=3)
     counter = Counter(season.site, method)
     told = [result.message for event in season.events() for result in counter.handle(event)]
     reasons = {reason for visit in told if isinstance(visit, Visit) for reason in visit.reasons}

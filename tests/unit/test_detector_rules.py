@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from tests.toy_models import scene, write_model
 from trapnest.errors import InputError
 from trapnest.messages import Crop, Frame
-from trapnest.pixels import Look, NestCrop
+from trapnest.pixels import CroppedFrame, NestCrop
 from trapnest.site import Camera
 from trapnest.vision.model import Model
 from trapnest_detector.backlog import MAX_WAIT_S, Backlog, Waiting
-from trapnest_detector.looking import find
+from trapnest_detector.nest_detection import detect_in_frames
 
 DAWN = datetime(2026, 3, 1, 5, tzinfo=UTC)
 CAMERA = Camera(
@@ -25,14 +25,14 @@ CAMERA = Camera(
 
 def look(image, *nests):
     crops = {"left": ((0, 0, 0.6, 1), image[:, :192]), "right": ((0.4, 0, 1, 1), image[:, 128:])}
-    return CAMERA, Look(DAWN, [NestCrop(nest, *crops[nest]) for nest in nests])
+    return CAMERA, CroppedFrame(DAWN, [NestCrop(nest, *crops[nest]) for nest in nests])
 
 
 def test_an_egg_by_the_wall_is_in_both_crops_and_counts_once(tmp_path):
     egg = (0.48, 0.4, 0.58, 0.6)
     model = Model.load(write_model(tmp_path / "toy.onnx"))
     image = scene(None, egg)
-    both, left, none = find(model, [look(image, "left", "right"), look(image, "left"), look(image)])
+    both, left, none = detect_in_frames(model, [look(image, "left", "right"), look(image, "left"), look(image)])
     assert [(box.label, box.box) for box in both.boxes] == [("egg", pytest.approx(egg, abs=0.015))]
     assert (both.time, both.nests, both.model) == (DAWN, ["left", "right"], model.name)
     assert (left.boxes, left.nests, none.nests) == ([], ["left"], [])
@@ -43,7 +43,7 @@ def test_a_goose_who_pokes_into_a_crop_from_the_next_nest_is_not_in_it(tmp_path)
 
     def birds(left):
         crop = NestCrop("left", (0, 0, 0.54, 1), scene((left, 0.1, 0.9, 0.9))[:, :173])
-        return len(find(model, [(CAMERA, Look(DAWN, [crop]))])[0].boxes)
+        return len(detect_in_frames(model, [(CAMERA, CroppedFrame(DAWN, [crop]))])[0].boxes)
 
     assert (birds(0.42), birds(0.1)) == (0, 1)
 
@@ -51,7 +51,7 @@ def test_a_goose_who_pokes_into_a_crop_from_the_next_nest_is_not_in_it(tmp_path)
 def test_each_classs_own_threshold_is_a_half_and_weak_evidence_is_passed_on(tmp_path):
     model = Model.load(write_model(tmp_path / "toy.onnx", scores=(0.7, 0.3), thresholds=(0.8, 0.25)))
     assert [box.label for box in model.detect_whole([scene()])[0]] == ["egg"]
-    egg, bird = find(model, [look(scene(), "left", "right")])[0].boxes
+    egg, bird = detect_in_frames(model, [look(scene(), "left", "right")])[0].boxes
     assert (egg.label, bird.label) == ("egg", "bird")
     assert 0.2 < bird.score < 0.5 < egg.score
 
@@ -65,7 +65,7 @@ def test_pictures_of_many_shapes_get_their_own_boxes_back_from_a_batch(tmp_path)
 def test_a_model_that_knows_no_eggs_may_not_call_nests_empty(tmp_path):
     model = Model.load(write_model(tmp_path / "toy.onnx", classes=("goose", "hand")))
     with pytest.raises(InputError, match="no class for eggs"):
-        find(model, [look(scene(), "left")])
+        detect_in_frames(model, [look(scene(), "left")])
 
 
 def waiting(second, *nests, arrived_s=0):

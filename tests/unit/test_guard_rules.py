@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 from tests.field import CROW, GOOSE, field, look, write_field
 from trapnest import topics
 from trapnest.errors import InputError
-from trapnest.guarding import DeterrentTest, Sighting, Vigil, ZoneDetections
 from trapnest.messages import Box, Heartbeat
 from trapnest.site import Site, load_site
 from trapnest.site.writing import document_of, site_text
 from trapnest.site.zones import within_hours
 from trapnest.topics import Event
+from trapnest.zone_messages import Coverage, DeterrentTest, Sighting, ZoneDetections
 from trapnest_guard.guard import FRESH_S, BarnGuard
 from trapnest_guard.outlets import state_in
 
@@ -68,7 +68,7 @@ class Field:
 
     @property
     def vigils(self):
-        return [(each.start, each.end) for each in self.records.values() if isinstance(each, Vigil)]
+        return [(each.start, each.end) for each in self.records.values() if isinstance(each, Coverage)]
 
 
 def test_a_goose_is_fired_at_on_the_third_look_and_recorded_as_having_left():

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from benchmarks.heaps import HEAPS, score
 from tests.nests import ADA, BEA, CLEO, LEFT, MIDDLE, RIGHT, TOP, at
 from trapnest_api.collection.codes import new_code, read_code
-from trapnest_api.collection.heap import Sight, Sitting, Taking, parentage, trace
+from trapnest_api.collection.heap import ClearPicture, EggCollection, Sitting, parentage, trace
 
 
 def sits(hour, tag, eggs=1, **doubts):
@@ -16,7 +16,7 @@ def sits(hour, tag, eggs=1, **doubts):
 
 
 def shows(hour, *boxes):
-    return Sight(at(hour), boxes)
+    return ClearPicture(at(hour), boxes)
 
 
 def dams(*happenings):
@@ -77,18 +77,18 @@ def test_more_eggs_than_she_laid_are_not_all_hers():
 
 @pytest.mark.parametrize("saved_at", [1.7, 1.9])
 def test_a_collection_gives_a_fresh_start_whether_it_is_saved_before_or_after_it_is_seen(saved_at):
-    assert dams(*ADAS_EGG, Taking(at(saved_at), 1, 0), shows(1.8), sits(2, BEA), shows(2.6, LEFT)) == [BEA]
+    assert dams(*ADAS_EGG, EggCollection(at(saved_at), 1, 0), shows(1.8), sits(2, BEA), shows(2.6, LEFT)) == [BEA]
 
 
 def test_a_nest_egg_that_is_left_does_not_take_on_the_dams_of_those_taken():
-    first = shows(0, TOP), sits(1, ADA), shows(1.6, LEFT, TOP), Taking(at(1.7), 1, 1), shows(1.8, TOP)
+    first = shows(0, TOP), sits(1, ADA), shows(1.6, LEFT, TOP), EggCollection(at(1.7), 1, 1), shows(1.8, TOP)
     assert dams(*first, sits(2, BEA), shows(2.6, TOP, RIGHT)) == [("unaccounted",), BEA]
 
 
 def test_a_buried_egg_is_given_up_after_two_collections_and_not_one():
-    buried, later = (shows(0), sits(1, ADA), shows(1.6), Taking(at(2), 0, 0)), (sits(4, BEA), shows(4.6, LEFT))
+    buried, later = (shows(0), sits(1, ADA), shows(1.6), EggCollection(at(2), 0, 0)), (sits(4, BEA), shows(4.6, LEFT))
     assert dams(*buried, *later) == [("mixed", ADA, BEA)]
-    assert dams(*buried, Taking(at(3), 0, 0), *later) == [BEA]
+    assert dams(*buried, EggCollection(at(3), 0, 0), *later) == [BEA]
 
 
 def test_eggs_that_all_go_just_after_she_left_were_collected_not_covered():

@@ -10,16 +10,18 @@ from trapnest.messages import Box, Detections
 from trapnest.site import Nest
 from trapnest.vision.pictures import read_picture
 from trapnest_camera.folder import pictures_in
-from trapnest_camera.lookout import look_at_all
+from trapnest_camera.nest_motion_gate import crop_all_nests
 from trapnest_camera.quality.inspector import PictureInspector
-from trapnest_camera.views import StillView, cut
-from trapnest_sim.drawing import Scene
-from trapnest_sim.script import CameraScript, NestScript, Stay, band, polygon
-from trapnest_sim.spoiling import blurred, covered, exposed, knocked
+from trapnest_camera.views import StillView, crop_pixels
+from trapnest_sim.drawing import BarnScene
+from trapnest_sim.picture_defects import blurred, covered, exposed, knocked
+from trapnest_sim.script import CameraScript, NestScript, ScriptedStay, band, polygon
 
 NESTS = [Nest(id=f"n{place}", polygon=polygon(place)) for place in range(2)]
 FIRST, WHOLE = bounds(polygon(0)), (0, 0, 1, 1)
-SCENE = Scene(CameraScript("cam1", (NestScript("n0", 1, (Stay(band(1, 1), 9, 33, 1),)), NestScript("n1", 2, ()))))
+SCENE = BarnScene(
+    CameraScript("cam1", (NestScript("n0", 1, (ScriptedStay(band(1, 1), 9, 33, 1),)), NestScript("n1", 2, ())))
+)
 CLEAR = SCENE.frame(0)
 SEEDS = range(8)
 
@@ -37,7 +39,7 @@ class Camera:
     def faults(self, picture, found=()):
         self.time_s += 60
         view = StillView(self.time_s, picture)
-        (look,) = look_at_all(view, self.nests)
+        (look,) = crop_all_nests(view, self.nests)
         faults = self.inspector.inspect(look, view)
         self.inspector.hear(Detections(time=look.time, boxes=found))
         return {nest: fault.code for nest, fault in faults.nests.items()}
@@ -80,7 +82,7 @@ def test_a_picture_that_can_be_counted_gets_advice():
 def test_a_plain_floor_is_no_cover_once_an_egg_has_been_seen_on_it():
     empty = covered(CLEAR, FIRST, 1)
     laid = empty.copy()
-    cv2.ellipse(cut(laid, FIRST), (90, 90), (20, 14), 0, 0, 360, (240, 240, 240), -1)
+    cv2.ellipse(crop_pixels(laid, FIRST), (90, 90), (20, 14), 0, 0, 360, (240, 240, 240), -1)
     assert Camera(laid).faults(empty) == {}
 
 

@@ -12,7 +12,7 @@ from trapnest.recording import Recording, write_recording
 from trapnest.visit_table import VisitTable
 from trapnest_cli.main import main
 from trapnest_counter.counter import Counter
-from trapnest_sim.flock import SCENARIOS, Season, score
+from trapnest_sim.flock import SCENARIOS, SimulatedSeason, score
 
 EVENTS = in_order(Nest().shows(HOUR).sits(ADA, HOUR).shows(HOUR, 1))
 
@@ -75,7 +75,7 @@ def test_the_wrong_site_file_is_refused_rather_than_giving_no_eggs(tmp_path, rep
 
 def test_simulated_hens_are_counted_better_than_by_the_paper_in_memory_that_stops_growing():
     hens = replace(SCENARIOS["hens"], birds=6, nests=2, days=30, moving_look_s=1, still_look_s=80, delay_s=0)
-    season = Season(hens, seed=7)
+    season = SimulatedSeason(hens, seed=7)
     counters = {method: (Counter(season.site, method), VisitTable()) for method in ("ledger", "debounce")}
     events, sizes = list(season.events()), []
     for half in (events[: len(events) // 2], events[len(events) // 2 :]):

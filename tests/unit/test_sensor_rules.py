@@ -13,7 +13,7 @@ from trapnest import topics
 from trapnest.errors import InputError
 from trapnest.site import Site, load_site
 from trapnest.site.parts import config_for
-from trapnest.site.writing import unveiled, veiled
+from trapnest.site.writing import masked_document, restore_masked
 from trapnest.topics import MalformedMessage
 from trapnest_connector.retries import LONGEST_WAIT_S, MOST_FAILING, Fortune, rest_s, wait_s
 from trapnest_connector.web import objection
@@ -30,7 +30,7 @@ def example(page):
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     path = tmp_path_factory.mktemp("site") / "site.yaml"
-    path.write_text(example("sensors.md") + example("integrations.md").replace('"..."', "hush-hush"))
+    path.write_text(example("guides/sensors.md") + example("guides/integrations.md").replace('"..."', "hush-hush"))
     return load_site(path)
 
 
@@ -120,13 +120,13 @@ def test_whatever_a_device_sends_it_is_taken_or_rejected(site, payload):
 
 
 def test_no_page_and_no_barn_learns_a_destinations_secret_and_none_can_be_sent_elsewhere(site):
-    shown = veiled(site)
+    shown = masked_document(site)
     for text in (json.dumps(shown), config_for(site, site.barns[0], 1, "").model_dump_json()):
         assert not re.search("whsec_|hush-hush|:password@", text)
-    assert unveiled(Site.model_validate(shown), site) == site
+    assert restore_masked(Site.model_validate(shown), site) == site
     shown["farmos"]["url"] = "https://other.example.org"
     with pytest.raises(InputError, match="client_secret"):
-        unveiled(Site.model_validate(shown), site)
+        restore_masked(Site.model_validate(shown), site)
 
 
 def test_a_failed_delivery_is_tried_after_1_2_and_4_seconds_and_then_less_often():

@@ -4,14 +4,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from trapnest import topics
-from trapnest.errands import Piece
+from trapnest.control import Chunk
 from trapnest.errors import InputError
+from trapnest.file_transfer import Download, file_ref_of
 from trapnest.messages import Box, SiteConfig
-from trapnest.parcels import Fetch, parcel_of
 from trapnest.pixels import NestCrop
 from trapnest.site import Site, load_site
-from trapnest.site.parts import concern_of, config_for, site_from
-from trapnest.site.writing import document_of, site_text, unveiled, veil, veiled
+from trapnest.site.parts import config_for, restart_key, site_from
+from trapnest.site.writing import document_of, mask_address, masked_document, restore_masked, site_text
 from trapnest_camera.keepsakes import BURST, ONE_EVERY_S, NestAlbum, Shot
 
 KEY = "sixteen or more characters"
@@ -67,12 +67,15 @@ def test_however_a_nest_flickers_its_pictures_are_few_and_none_goes_twice(steps)
 )
 def test_a_password_is_veiled_wherever_its_maker_puts_it_and_comes_back(form, head, tail):
     site = site_with(form.format(f"{head}SECRET{tail}"))
-    assert "SECRET" not in str(veiled(site))
-    assert document_of(unveiled(Site.model_validate(veiled(site)), site)) == document_of(site)
+    assert "SECRET" not in str(masked_document(site))
+    assert document_of(restore_masked(Site.model_validate(masked_document(site)), site)) == document_of(site)
 
 
 def test_an_address_with_no_password_is_shown_as_it_is():
-    assert [veil("rtsp://10.0.0.5/Streaming/101"), veil("frames/n?")] == ["rtsp://10.0.0.5/Streaming/101", "frames/n?"]
+    assert [mask_address("rtsp://10.0.0.5/Streaming/101"), mask_address("frames/n?")] == [
+        "rtsp://10.0.0.5/Streaming/101",
+        "frames/n?",
+    ]
 
 
 @pytest.mark.parametrize("name", ["010", "no", "null", "1e3", "东窝1"])
@@ -106,17 +109,17 @@ def test_only_the_key_opens_a_barns_sources_and_a_removed_barn_is_gone():
 def test_a_service_begins_anew_only_for_its_own_part(change, concerned):
     old, new = site_with(), site_with(**change)
     services = topics.CONFIG.receivers
-    assert {name for name in services if concern_of(name, old, []) != concern_of(name, new, [])} == concerned
-    assert all(concern_of(name, old, ["zz-empty"]) == concern_of(name, new, ["zz-empty"]) for name in services)
+    assert {name for name in services if restart_key(name, old, []) != restart_key(name, new, [])} == concerned
+    assert all(restart_key(name, old, ["zz-empty"]) == restart_key(name, new, ["zz-empty"]) for name in services)
 
 
 @given(st.binary(min_size=1, max_size=40), st.lists(st.sampled_from(["lost", "twice", "spoilt"]), max_size=20))
 def test_a_parcel_arrives_whole_over_a_link_that_loses_repeats_and_spoils(content, fates):
-    fetch, now_s = Fetch(topics.TO_BARN, "north", parcel_of(content)), 0
+    fetch, now_s = Download(topics.TO_BARN, "north", file_ref_of(content)), 0
     while fetch.content is None:
         now_s += 100
         (request,) = fetch.requests(now_s)
         part, fate = content[request.message.offset :][:8], fates.pop() if fates else "fine"
         for _ in range({"lost": 0, "twice": 2}.get(fate, 1)):
-            fetch.take(Piece(**vars(request.message), content=b"?" * len(part) if fate == "spoilt" else part))
+            fetch.take(Chunk(**vars(request.message), content=b"?" * len(part) if fate == "spoilt" else part))
     assert fetch.content == content

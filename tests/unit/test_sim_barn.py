@@ -9,15 +9,15 @@ from hypothesis import strategies as st
 
 from trapnest.geometry import NestMap, centre
 from trapnest.vision.datasets import read_dataset
-from trapnest_sim.drawing import Scene
-from trapnest_sim.script import CameraScript, NestScript, PasserBy, Stay, band, polygon
+from trapnest_sim.drawing import BarnScene
+from trapnest_sim.script import CameraScript, NestScript, PasserBy, ScriptedStay, band, polygon
 from trapnest_sim.stills import write_stills
 from trapnest_sim.stories import demo_script, endless_script
 from trapnest_sim.video import Encoding, write_video
 
 DAWN = datetime(2026, 3, 1, 5, tzinfo=UTC)
 SMALL = (480, 320)
-ANNA, BERTA = Stay(band(1, 1), 5, 25, eggs=1), Stay(band(1, 2), 26.5, 50)
+ANNA, BERTA = ScriptedStay(band(1, 1), 5, 25, eggs=1), ScriptedStay(band(1, 2), 26.5, 50)
 CHANGEOVER = CameraScript(
     "cam", (NestScript("a"), NestScript("b", 2, (ANNA, BERTA), (58,))), passers_by=(PasserBy(band(1, 3), 10),)
 )
@@ -30,34 +30,34 @@ def seen(scene, time_s, place=1):
 
 
 def test_a_picture_depends_on_the_script_and_the_time_alone():
-    watched = Scene(CHANGEOVER, SMALL)
+    watched = BarnScene(CHANGEOVER, SMALL)
     frames = [watched.frame(time_s) for time_s in (58, 3, 26, 15, 15.04)]
-    assert np.array_equal(frames[2], Scene(CHANGEOVER, SMALL).frame(26))
+    assert np.array_equal(frames[2], BarnScene(CHANGEOVER, SMALL).frame(26))
     assert not np.array_equal(frames[3][:20], frames[4][:20]), "the sensor's noise moves"
 
 
 @pytest.mark.parametrize("size", [SMALL, (640, 360)])
 def test_a_visit_starts_and_ends_as_the_centre_of_her_box_crosses_the_sill(size):
-    scene = Scene(CHANGEOVER, size)
+    scene = BarnScene(CHANGEOVER, size)
     for stay in (ANNA, BERTA):
         moments = (stay.start_s - 0.15, stay.start_s + 0.15, stay.end_s - 0.15, stay.end_s + 0.15)
         assert [seen(scene, moment)[0] for moment in moments] == [0, 1, 1, 0]
 
 
 def test_her_egg_is_hidden_until_she_leaves_and_shows_briefly_at_a_changeover():
-    scene = Scene(CHANGEOVER, SMALL)
+    scene = BarnScene(CHANGEOVER, SMALL)
     counts = [seen(scene, time_s) for time_s in (0, 20, 25.75, 30, 55, 62)]
     assert counts == [(0, 2), (1, 0), (0, 3), (1, 0), (0, 3), (0, 0)]
 
 
 def test_a_goose_who_walks_past_is_in_no_nest():
-    scene = Scene(CHANGEOVER, SMALL)
+    scene = BarnScene(CHANGEOVER, SMALL)
     assert [label.kind for label in scene.labels(14)].count("bird") == 2
     assert not any(seen(scene, time_s, place)[0] for time_s in range(10, 20) for place in (0, 2))
 
 
 def test_eggs_lie_clear_of_each_other_and_are_where_their_boxes_say():
-    scene = Scene(CameraScript("cam", (NestScript("a", 9),), infrared=True), SMALL)
+    scene = BarnScene(CameraScript("cam", (NestScript("a", 9),), infrared=True), SMALL)
     frame, middles = scene.frame(0), [np.multiply(centre(label.box), SMALL) for label in scene.labels(0)]
     assert seen(scene, 0, place=0) == (0, 9)
     assert min(np.linalg.norm(a - b) for a, b in combinations(middles, 2)) > 0.06 * SMALL[1]
@@ -93,7 +93,9 @@ def test_a_video_has_the_keyframes_that_were_asked_for(tmp_path, codec, name):
         assert video.streams.video[0].codec.name == name
         frames = list(video.decode(video=0))
     assert [frame.time for frame in frames if frame.key_frame] == [0, 2, 4]
-    assert np.abs(frames[18].to_ndarray(format="bgr24") - Scene(CHANGEOVER, SMALL).frame(4.5).astype(int)).mean() < 8
+    assert (
+        np.abs(frames[18].to_ndarray(format="bgr24") - BarnScene(CHANGEOVER, SMALL).frame(4.5).astype(int)).mean() < 8
+    )
 
 
 def test_stills_are_a_data_set_of_birds_and_eggs(tmp_path):

@@ -1,4 +1,4 @@
-"""The cases that docs/traits.md works by hand."""
+"""The cases that docs/reference/traits.md works by hand."""
 
 from dataclasses import replace
 from datetime import date, datetime, timedelta
@@ -16,7 +16,7 @@ from trapnest_api.hatching.sires import Mating, possible_sires
 from trapnest_api.records.curves import Cohort, FlockDay, laying_curve
 from trapnest_api.records.species import BIOLOGY
 from trapnest_api.records.traits import Laying, Season, SetEgg, traits_of, visit_laying
-from trapnest_api.records.watch import Outage, Watch, days_from, days_on_record, midnight, observed_shares
+from trapnest_api.records.watch import ObservedTime, Outage, days_from, days_on_record, midnight, observed_shares
 
 PARIS = ZoneInfo("Europe/Paris")
 GOOSE, HEN = BIOLOGY["goose"], BIOLOGY["chicken"]
@@ -28,7 +28,7 @@ def march(day):
 
 
 def watch(last=20, **blind):
-    return Watch([{day: blind.get(f"d{day.day}", 1.0) for day in days_from(march(1), march(last))}])
+    return ObservedTime([{day: blind.get(f"d{day.day}", 1.0) for day in days_from(march(1), march(last))}])
 
 
 def laid(*days):
@@ -54,7 +54,7 @@ GRETAS = [
 def test_gretas_traits_are_as_worked_by_hand():
     set_eggs = [(2, True, True), (4, True, False), (6, False, False), (12, True, None), (14, None, None)]
     set_eggs = [SetEgg(march(day), *outcome) for day, *outcome in set_eggs]
-    watched = Watch([watch(d9=0.5, d10=0.5).shares, {date(2026, 2, 1): 1}])
+    watched = ObservedTime([watch(d9=0.5, d10=0.5).shares, {date(2026, 2, 1): 1}])
     assert vars(traits_of(GRETA, GRETAS, watched, GOOSE, set_eggs=set_eggs, season=Season(march(1)))) == {
         **{"eggs": 5, "seen": 4, "inferred": 1, "confirmed": 1},
         **{"first_day": march(1), "last_day": march(20), "days": 20, "days_observed": 19, "laying_rate": 0.263},
@@ -93,7 +93,7 @@ def test_eggs_either_side_of_midnight_are_laid_about_midnight():
 
 def test_no_eggs_is_a_record_only_for_a_female_who_was_observed():
     assert traits_of(GRETA, [], watch(), GOOSE).eggs == 0
-    assert traits_of(GRETA, [], Watch([]), GOOSE).eggs is None
+    assert traits_of(GRETA, [], ObservedTime([]), GOOSE).eggs is None
     assert traits_of(replace(GRETA, sex="male"), [], watch(), GOOSE).eggs is None
     assert traits_of(replace(GRETA, hatched=date(2026, 2, 1)), [], watch(), GOOSE).eggs is None
 

@@ -11,11 +11,11 @@ import pytest
 
 from trapnest.messages import Box, Detections, LookRequest
 from trapnest.site import Camera, Nest
+from trapnest_camera.decode_scheduler import DecodeScheduler
 from trapnest_camera.stamps import ArrivalClock
 from trapnest_camera.tape import Timed
 from trapnest_camera.video_file import VideoFile
 from trapnest_camera.views import view_of
-from trapnest_camera.watcher import Watcher
 from trapnest_sim.video import Encoding, write_pictures
 
 FPS, SIZE, START_S = 10, (320, 192), 1_772_000_000
@@ -52,7 +52,7 @@ def watch(tmp_path):
         write_pictures(frames, tmp_path / "nests.mp4", Encoding(SIZE, FPS, **encoding))
         with VideoFile(tmp_path / "nests.mp4") as video:
             decoder = video.decoder()
-            watcher = Watcher(Camera(id="cam1", nests=NESTS), decoder)
+            watcher = DecodeScheduler(Camera(id="cam1", nests=NESTS), decoder)
             looks = [look for timed in video.packets(START_S) for look in meddle(watcher, timed)]
             looks += watcher.finish()
         seen = [

@@ -9,9 +9,9 @@ from trapnest import topics
 from trapnest.messages import Box, Correction, TagRead, Visit
 from trapnest.pixels import NestCrop
 from trapnest.topics import Event
-from trapnest_detector.labelling import tray
+from trapnest_detector.labelling import label_queue
 from trapnest_detector.labelling.keeper import Keeper
-from trapnest_detector.looking import Finding
+from trapnest_detector.nest_detection import CropResult
 
 DAWN = datetime(2026, 3, 1, 5, tzinfo=UTC)
 
@@ -29,7 +29,7 @@ class Barn:
         noise = np.random.default_rng(second).integers(0, 255, (16, 16, 3), np.uint8)
         boxes = [Box(label=n, score=s, box=b) for n, s, b in (("bird", bird, BIRD), ("egg", egg, EGG)) if s]
         crop = NestCrop(nest, (0, 0, 1, 1), noise if image is None else image)
-        self.keeper.see("north", [Finding(at(second), crop, boxes, boxes, "toy")], second)
+        self.keeper.see("north", [CropResult(at(second), crop, boxes, boxes, "toy")], second)
         self.keeper.write()
 
     def hear(self, channel, message):
@@ -41,7 +41,7 @@ class Barn:
             self.hear(topics.TAG, TagRead(time=at(second), tag="156000012345678"))
 
     def kept(self):
-        with tray.open_tray(self.data) as frames:
+        with label_queue.open_label_queue(self.data) as frames:
             return sorted(((frame.time - DAWN).seconds, frame.reason) for frame in frames.hand_out(1000))
 
 
@@ -93,15 +93,15 @@ def test_a_visit_corrected_after_a_restart_gives_its_before_during_and_after(bar
 
 
 def test_a_troublesome_nest_fills_neither_the_disk_nor_the_tray(barn, monkeypatch):
-    monkeypatch.setattr(tray, "MAX_WAITING", 4)
-    monkeypatch.setattr(tray, "MAX_RECENT_PER_NEST", 3)
+    monkeypatch.setattr(label_queue, "MAX_WAITING", 4)
+    monkeypatch.setattr(label_queue, "MAX_RECENT_PER_NEST", 3)
     barn.look(0, egg=0.5, nest="n2")
     for hour in range(1, 11):
         barn.look(hour * 3600, egg=(0.45, 0.55)[hour % 2] if hour % 3 else 0.5)
     assert [second // 3600 for second, _ in barn.kept()] == [0, 8, 9, 10]
     for second in range(50_000, 50_020):
         barn.look(second, bird=0.9 * (second % 2))
-    with tray.open_tray(barn.data) as frames:
+    with label_queue.open_label_queue(barn.data) as frames:
         assert frames._run("SELECT count(*) FROM frames").fetchone() == (7,)
 
 

@@ -10,12 +10,12 @@ from tests.barnyard import DAWN
 from tests.toy_models import BIRD, EGG, scene, write_model
 from trapnest.errors import InputError
 from trapnest.geometry import overlap
-from trapnest.pixels import Look, NestCrop
+from trapnest.pixels import CroppedFrame, NestCrop
 from trapnest.site import Zone
 from trapnest.vision.model import Model
-from trapnest_camera.sentry import Sentry
 from trapnest_camera.views import StillView
-from trapnest_detector.zones.looking import examine_zone
+from trapnest_camera.zone_motion_gate import ZoneMotionGate
+from trapnest_detector.zones.zone_detection import examine_zone
 
 WIDTH, HEIGHT = 1920, 1080
 WHEAT = Zone(id="wheat", species=["Goose"], polygon=[(0, 0.3), (1, 0.3), (1, 1), (0, 1)])
@@ -36,7 +36,7 @@ def model(tmp_path):
 
 class Duty:
     def __init__(self, model, zone=WHEAT):
-        self.sentry, self.model = Sentry([zone], ZoneInfo("Asia/Shanghai")), model
+        self.sentry, self.model = ZoneMotionGate([zone], ZoneInfo("Asia/Shanghai")), model
 
     def see(self, view):
         for look in self.sentry.see(view):
@@ -80,12 +80,12 @@ def test_what_has_never_moved_is_a_goose_only_if_it_was_one_at_the_first_look(mo
 def test_a_close_up_overrules_the_whole_picture_unless_it_shows_only_part_of_a_bird(model):
     def labels(close_up):
         crops = [NestCrop("wheat", (0, 0, 1, 1), scene(BIRD, None)), NestCrop("wheat", close_up, scene(None, EGG))]
-        return [box.label for box in examine_zone(model, WHEAT, Look(DAWN, crops)).boxes]
+        return [box.label for box in examine_zone(model, WHEAT, CroppedFrame(DAWN, crops)).boxes]
 
     assert (labels((0, 0.1, 0.5, 0.9)), labels((0.1, 0.2, 0.3, 0.4))) == (["other_bird"], ["goose"])
 
 
 def test_a_species_that_the_model_does_not_know_is_an_error(model):
-    (look,) = Sentry([WHEAT]).see(picture(0))
+    (look,) = ZoneMotionGate([WHEAT]).see(picture(0))
     with pytest.raises(InputError, match=r"'pheasant'.* classes are goose, other_bird"):
         examine_zone(model, WHEAT.model_copy(update={"species": ["goose", "pheasant"]}), look)

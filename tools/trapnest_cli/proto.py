@@ -13,13 +13,17 @@ from trapnest.topics import CHANNELS, ROOT, Channel
 
 def documents() -> dict[str, str]:
     """Each file's text, by its path within the folder."""
-    payloads = {channel.payload.__name__: channel.payload for channel in CHANNELS}
+    payloads = {_payload_name(channel): channel.payload for channel in CHANNELS}
     dialect = {"$schema": "http://json-schema.org/draft-07/schema#"}
     schemas = {
         f"schemas/{name}.json": json.dumps(dialect | _draft_7(payload.model_json_schema()), indent=2) + "\n"
         for name, payload in payloads.items()
     }
     return schemas | {"asyncapi.yaml": yaml.safe_dump(_asyncapi(), sort_keys=False, width=120)}
+
+
+def _payload_name(channel: Channel[Any]) -> str:
+    return channel.payload.model_config.get("title") or channel.payload.__name__
 
 
 def _draft_7(schema: Any) -> Any:
@@ -49,7 +53,7 @@ def _asyncapi() -> dict[str, object]:
 
 
 def _channel(channel: Channel[Any]) -> dict[str, object]:
-    name = channel.payload.__name__
+    name = _payload_name(channel)
     return {
         "address": f"{ROOT}/{channel.path}",
         "parameters": {place: {"description": f"The {place}'s id"} for place in re.findall(r"{(\w+)}", channel.path)},

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from trapnest import topics
 from trapnest.bus import BROKER_STARTED
-from trapnest.messages import Heard, Heartbeat, Receipt, Record, Word
+from trapnest.messages import Ack, Command, Heartbeat, Receipt, Record
 from trapnest.topics import CHANNELS, Channel
 from trapnest_host.services import SERVICES, services_in
 
@@ -42,7 +42,7 @@ _OBSERVATIONS = (
     topics.READER_HEARTBEAT,
     topics.PICTURE_FAULTS,
 )
-_SAID_AGAIN = (Record, Receipt, Word, Heard, Heartbeat)
+_SAID_AGAIN = (Record, Receipt, Command, Ack, Heartbeat)
 
 
 def password_of(secret: str, login: str) -> str:

@@ -28,7 +28,7 @@ def write_private(path: Path, content: object) -> None:
     write_secret(path, json.dumps(content, indent=2))
 
 
-def furnish(folder: Path, contents: dict[str, str]) -> None:
+def write_server_files(folder: Path, contents: dict[str, str]) -> None:
     """Give a server its folder and files."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     if (owner := unprivileged_ids()) and folder.stat().st_uid != 0:

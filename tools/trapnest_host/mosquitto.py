@@ -19,7 +19,7 @@ from trapnest.errors import InputError
 from trapnest.topics import ROOT
 from trapnest_host import access
 from trapnest_host.access import Grant
-from trapnest_host.files import furnish, shipped
+from trapnest_host.files import shipped, write_server_files
 
 FORMAT = 1
 LINK_PORT = 8883
@@ -43,7 +43,7 @@ def write_folder(folder: Path, secret: str, host: str, port: int, link: Mapping[
     listeners = [f"listener {port} {each}" for each in ([host] if host == "0.0.0.0" else {"127.0.0.1", host})]
     lines = [shipped("mosquitto.conf"), *listeners, *_link_listener(link), *_bridge(link), ""]
     known = "".join(f"barn-{barn}:{key}\n" for barn, key in keys.items())
-    furnish(folder, {"mosquitto.conf": "\n".join(lines), "barn-keys": known})
+    write_server_files(folder, {"mosquitto.conf": "\n".join(lines), "barn-keys": known})
     grants = access.own_grants()
     with editing_logins(folder) as logins:
         logins["own"] = {name: Entry(hashed(access.password_of(secret, name)), grants[name]) for name in grants}
@@ -101,7 +101,7 @@ def editing_logins(folder: Path) -> Iterator[Logins]:
             "passwords": "".join(f"{name}:{entry.hashed}\n" for name, entry in everyone.items() if entry.hashed),
             "access": "".join(_access_list(name, entry.grant) for name, entry in everyone.items()),
         }
-        furnish(folder, files)
+        write_server_files(folder, files)
         tell(folder, signal.SIGHUP)
     finally:
         os.close(lock)

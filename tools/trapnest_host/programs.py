@@ -15,7 +15,7 @@ from trapnest.errors import ServerError
 
 log = logging.getLogger(__name__)
 
-_OWN_SERVERS = "Name servers of your own instead; see docs/running.md"
+_OWN_SERVERS = "Name servers of your own instead; see docs/guides/running.md"
 
 
 def program(name: str) -> Path:

@@ -47,6 +47,6 @@ def _folder(data: Path) -> Path:
     if not (data / "mqtt" / mosquitto.LOGINS).exists():
         raise InputError(
             f"{data} holds no broker. Give the folder that `trapnest up --data` uses. "
-            "A broker of your own keeps its own logins; see docs/security.md"
+            "A broker of your own keeps its own logins; see docs/reference/security.md"
         )
     return data / "mqtt"

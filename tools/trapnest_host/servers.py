@@ -17,7 +17,7 @@ from redis import Redis, RedisError
 from trapnest.errors import ServerError
 from trapnest_host import mosquitto
 from trapnest_host.access import ADMIN
-from trapnest_host.files import furnish, shipped
+from trapnest_host.files import shipped, write_server_files
 from trapnest_host.ports import free_port, is_listening
 from trapnest_host.programs import program
 from trapnest_host.supervisor import Process, spawn
@@ -66,7 +66,7 @@ def postgres(folder: Path, login: Login) -> Server:
 
 def _redis(name: str, settings_file: str, folder: Path, login: Login) -> Server:
     settings = f"{shipped(settings_file)}bind 127.0.0.1\nport {login.port}\nrequirepass {login.password}\n"
-    furnish(folder, {"redis.conf": settings})
+    write_server_files(folder, {"redis.conf": settings})
     url = f"redis://:{login.password}@127.0.0.1:{login.port}"
     command = [str(program("redis-server")), f"{_HERE}/redis.conf"]
     ready = _answers(lambda: Redis.from_url(url, retry=None).ping(), RedisError)
@@ -77,8 +77,8 @@ def _create_cluster(folder: Path, login: Login) -> None:
     """Made beside its place and then moved in, so that an interrupted first start leaves no half of a database."""
     draft = folder.with_suffix(".new")
     shutil.rmtree(draft, ignore_errors=True)
-    furnish(draft, {"password": login.password})
-    furnish(draft / "data", {})
+    write_server_files(draft, {"password": login.password})
+    write_server_files(draft / "data", {})
     options = ["-U", USER, "--pwfile=../password", "--auth=scram-sha-256", "--encoding=UTF8", "--locale=C"]
     initdb = Process("initdb", [program("initdb"), *options, "-D", _HERE], folder=draft / "data", unprivileged=True)
     if spawn(initdb, draft / "initdb.log").wait():

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from trapnest_sim.script import TrueVisit
+from trapnest_sim.script import ScriptedVisit
 
 
 class Recorded(NamedTuple):
@@ -20,7 +20,7 @@ class Recorded(NamedTuple):
 class Pair(NamedTuple):
     """A true visit and its record. Either may be lacking."""
 
-    true: TrueVisit | None
+    true: ScriptedVisit | None
     recorded: Recorded | None
 
     @property
@@ -58,7 +58,7 @@ def read_visits(visits_csv: str) -> list[Recorded]:
     ]
 
 
-def pair_up(truth: Sequence[TrueVisit], record: Sequence[Recorded]) -> list[Pair]:
+def pair_up(truth: Sequence[ScriptedVisit], record: Sequence[Recorded]) -> list[Pair]:
     """Each true visit takes the recorded one that overlaps it most."""
     unclaimed, pairs = list(record), []
     for true in truth:
@@ -67,7 +67,7 @@ def pair_up(truth: Sequence[TrueVisit], record: Sequence[Recorded]) -> list[Pair
     return pairs + [Pair(None, found) for found in unclaimed]
 
 
-def _overlap_s(true: TrueVisit, found: Recorded) -> float:
+def _overlap_s(true: ScriptedVisit, found: Recorded) -> float:
     if (true.barn, true.nest) != (found.barn, found.nest):
         return 0
     return (min(true.end, found.end or true.end) - max(true.start, found.start)).total_seconds()

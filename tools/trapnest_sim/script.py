@@ -23,7 +23,7 @@ def polygon(place: int) -> list[Point]:
 
 
 @dataclass(frozen=True)
-class Stay:
+class ScriptedStay:
     """A visit. It starts and ends as the centre of her box crosses the nest's polygon."""
 
     tag: str
@@ -46,7 +46,7 @@ class PasserBy:
 class NestScript:
     id: str
     eggs: int = 0
-    visits: tuple[Stay, ...] = ()
+    visits: tuple[ScriptedStay, ...] = ()
     """In order. One that starts a second or two after the last ends is a quick changeover."""
     collections_s: tuple[float, ...] = ()
     """When someone takes every egg."""
@@ -56,7 +56,7 @@ class NestScript:
         if any(later <= earlier for earlier, later in pairwise(moments)):
             raise ValueError(f"the visits to nest {self.id} overlap or are out of order")
 
-    def sitter(self, time_s: float) -> Stay | None:
+    def sitter(self, time_s: float) -> ScriptedStay | None:
         started = bisect_right(self.visits, time_s, key=lambda stay: stay.start_s)
         return self.visits[started - 1] if started and time_s < self.visits[started - 1].end_s else None
 
@@ -92,7 +92,7 @@ class CameraScript:
         return self.infrared != (sum(moment <= time_s for moment in self.switches_s) % 2 == 1)
 
 
-class TrueVisit(NamedTuple):
+class ScriptedVisit(NamedTuple):
     barn: str
     nest: str
     tag: str
@@ -122,11 +122,11 @@ class Script:
             return _band_in_lap(stay.tag, lap)
         return None
 
-    def truth(self, began: datetime, until: datetime | None = None) -> list[TrueVisit]:
+    def truth(self, began: datetime, until: datetime | None = None) -> list[ScriptedVisit]:
         """The visits of the first lap; or, where it repeats, of every lap that has begun by `until`."""
         last_lap = self.lap((until - began).total_seconds())[0] if until else 0
         visits = [
-            TrueVisit(
+            ScriptedVisit(
                 self.barn,
                 nest.id,
                 _band_in_lap(stay.tag, lap),

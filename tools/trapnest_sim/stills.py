@@ -11,9 +11,9 @@ import numpy as np
 from tqdm import tqdm
 
 from trapnest.geometry import Rect, crop_region
-from trapnest_sim.drawing import Label, Scene
+from trapnest_sim.drawing import BarnScene, Label
 from trapnest_sim.drawing.sprite import Pixels
-from trapnest_sim.script import NESTS_PER_CAMERA, CameraScript, NestScript, PasserBy, Stay, polygon
+from trapnest_sim.script import NESTS_PER_CAMERA, CameraScript, NestScript, PasserBy, ScriptedStay, polygon
 
 CLASSES = ("bird", "egg")
 CROP_PX, WHOLE_PX = 320, 640
@@ -27,13 +27,13 @@ _LEAST_BIRD_SHOWN = 0.15  # of her box; a bill or a tail at a crop's edge is not
 def _nest(rng: random.Random, name: str) -> NestScript:
     visits, start_s = [], rng.uniform(0, 20)
     while start_s < _SCRIPT_S:
-        visits.append(Stay(str(rng.random()), start_s, start_s + rng.uniform(10, 22), int(rng.random() < 0.35)))
+        visits.append(ScriptedStay(str(rng.random()), start_s, start_s + rng.uniform(10, 22), int(rng.random() < 0.35)))
         start_s = visits[-1].end_s + (rng.uniform(1, 3) if rng.random() < 0.2 else rng.uniform(8, 25))
     collections_s = (visits[len(visits) // 2].end_s + 5,) if rng.random() < 0.4 else ()
     return NestScript(name, rng.choice((0, 0, 1, 1, 2, 3, 4, 6)), tuple(visits), collections_s)
 
 
-def _barn(rng: random.Random) -> Scene:
+def _barn(rng: random.Random) -> BarnScene:
     camera = CameraScript(
         "stills",
         tuple(_nest(rng, str(place)) for place in range(NESTS_PER_CAMERA)),
@@ -43,7 +43,7 @@ def _barn(rng: random.Random) -> Scene:
         fidget_s=2,
         noise=rng.uniform(0.2, 1.8),
     )
-    return Scene(camera, rng.choice(_SIZES))
+    return BarnScene(camera, rng.choice(_SIZES))
 
 
 def _telling_moment(rng: random.Random, nest: NestScript) -> float:
@@ -74,7 +74,7 @@ def _cut(picture: Pixels, labels: list[Label], region: Rect, longer_px: int) -> 
     return cv2.resize(picture[top:bottom, left:right], size, interpolation=cv2.INTER_AREA), kept
 
 
-def _still(rng: random.Random, scene: Scene) -> tuple[Pixels, list[Label]]:
+def _still(rng: random.Random, scene: BarnScene) -> tuple[Pixels, list[Label]]:
     place = rng.randrange(NESTS_PER_CAMERA)
     time_s = _telling_moment(rng, scene.camera.nests[place])
     picture = cv2.convertScaleAbs(scene.frame(time_s), alpha=rng.triangular(0.55, 1.25, 1))

@@ -4,7 +4,16 @@ import random
 from collections.abc import Iterator
 from itertools import count
 
-from trapnest_sim.script import NESTS_PER_CAMERA, CameraScript, NestScript, PasserBy, Script, Stay, band, nest_id
+from trapnest_sim.script import (
+    NESTS_PER_CAMERA,
+    CameraScript,
+    NestScript,
+    PasserBy,
+    Script,
+    ScriptedStay,
+    band,
+    nest_id,
+)
 
 _CLEAR_S = 12  # a nest lies empty this long at a script's start and end, and around a collection
 
@@ -18,10 +27,12 @@ def _nest_ids(camera: int) -> list[str]:
     return [nest_id(camera, place) for place in range(NESTS_PER_CAMERA)]
 
 
-def _two_visits(rng: random.Random, bands: Iterator[str], start_s: float, eggs: tuple[int, int]) -> tuple[Stay, Stay]:
-    first = Stay(next(bands), start_s, start_s + rng.uniform(20, 35), eggs[0])
+def _two_visits(
+    rng: random.Random, bands: Iterator[str], start_s: float, eggs: tuple[int, int]
+) -> tuple[ScriptedStay, ScriptedStay]:
+    first = ScriptedStay(next(bands), start_s, start_s + rng.uniform(20, 35), eggs[0])
     second_s = first.end_s + rng.uniform(12, 14)
-    return first, Stay(next(bands), second_s, second_s + rng.uniform(20, min(35, 90 - second_s)), eggs[1])
+    return first, ScriptedStay(next(bands), second_s, second_s + rng.uniform(20, min(35, 90 - second_s)), eggs[1])
 
 
 def demo_script(seed: int = 0) -> Script:
@@ -48,11 +59,11 @@ def _round(
     stay_s: float,
     gap_s: float,
     changeovers: float,
-) -> Iterator[Stay]:
+) -> Iterator[ScriptedStay]:
     """One nest's visits between two collections."""
     start_s = span_s[0] + _CLEAR_S + rng.uniform(0, gap_s)
     while (end_s := start_s + stay_s * rng.uniform(0.7, 1.3)) < span_s[1] - _CLEAR_S:
-        yield Stay(next(bands), start_s, end_s, int(rng.random() < 0.55))
+        yield ScriptedStay(next(bands), start_s, end_s, int(rng.random() < 0.55))
         start_s = end_s + (rng.uniform(1.5, 2.5) if rng.random() < changeovers else gap_s * rng.uniform(0.5, 1.5))
 
 

@@ -12,7 +12,7 @@ from av.container import OutputContainer
 from av.video.frame import PictureType
 from av.video.stream import VideoStream
 
-from trapnest_sim.drawing import Scene
+from trapnest_sim.drawing import BarnScene
 from trapnest_sim.drawing.scene import SIZE
 from trapnest_sim.drawing.sprite import Pixels
 from trapnest_sim.script import CameraScript
@@ -78,6 +78,6 @@ def write_pictures(pictures: Iterable[Pixels], path: Path, encoding: Encoding) -
 def write_video(camera: CameraScript, duration_s: float, path: Path, encoding: Encoding | None = None) -> None:
     """The file's first frame is the script's second 0."""
     encoding = encoding or Encoding()
-    scene = Scene(camera, encoding.size)
+    scene = BarnScene(camera, encoding.size)
     frames = (scene.frame(number / encoding.fps) for number in range(round(duration_s * encoding.fps)))
     write_pictures(frames, path, encoding)

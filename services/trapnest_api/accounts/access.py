@@ -6,7 +6,7 @@ from fastapi import Depends, Request, Security
 from fastapi.security import APIKeyCookie, HTTPAuthorizationCredentials, HTTPBearer
 
 from trapnest_api.accounts.keys import Person, Role, session_holder, token_holder
-from trapnest_api.office import TheOffice
+from trapnest_api.context import AppContextDep
 from trapnest_api.refusals import Refusal
 
 COOKIE = "trapnest_session"
@@ -27,7 +27,7 @@ def require_our_pages(request: Request) -> None:
 
 def _person(
     request: Request,
-    office: TheOffice,
+    office: AppContextDep,
     bearer: Annotated[HTTPAuthorizationCredentials | None, Security(_bearer)],
     cookie: Cookie,
 ) -> Person:

@@ -6,8 +6,8 @@ import secrets
 from datetime import timedelta
 from typing import Literal, NamedTuple
 
+from trapnest_api.context import AppContext
 from trapnest_api.database import Connection, Query
-from trapnest_api.office import Office
 
 Role = Literal["viewer", "worker", "admin"]
 ROLES: tuple[Role, ...] = ("viewer", "worker", "admin")
@@ -24,16 +24,16 @@ class Person(NamedTuple):
         return ROLES.index(self.role) >= ROLES.index(role)
 
 
-def digest(office: Office, secret: str, account: str | None) -> bytes:
+def digest(office: AppContext, secret: str, account: str | None) -> bytes:
     """A session opened with the site's token is bound to that token, so that changing it ends the session."""
     return hmac.digest(b"" if account else office.token.encode(), secret.encode(), hashlib.sha256)
 
 
-def is_site_token(office: Office, secret: str) -> bool:
+def is_site_token(office: AppContext, secret: str) -> bool:
     return secrets.compare_digest(secret.encode(), office.token.encode())
 
 
-def open_session(office: Office, connection: Connection, account: str | None) -> str:
+def open_session(office: AppContext, connection: Connection, account: str | None) -> str:
     secret = secrets.token_urlsafe(32)
     connection.execute("DELETE FROM sessions WHERE expires < now()")
     connection.execute(
@@ -43,14 +43,14 @@ def open_session(office: Office, connection: Connection, account: str | None) ->
     return secret
 
 
-def session_digests(office: Office, secret: str) -> dict[str, bytes]:
+def session_digests(office: AppContext, secret: str) -> dict[str, bytes]:
     return {"own": digest(office, secret, "anyone"), "site": digest(office, secret, None)}
 
 
 THIS_SESSION = "(digest = %(own)s AND account IS NOT NULL OR digest = %(site)s)"
 
 
-def session_holder(office: Office, secret: str) -> Person | None:
+def session_holder(office: AppContext, secret: str) -> Person | None:
     sql = (
         f"SELECT name, role FROM sessions LEFT JOIN accounts ON name = account WHERE {THIS_SESSION} AND expires > now()"
     )
@@ -60,7 +60,7 @@ def session_holder(office: Office, secret: str) -> Person | None:
     return Person(**found) if found["name"] else Person(SITE_TOKEN, "admin")
 
 
-def token_holder(office: Office, secret: str) -> Person | None:
+def token_holder(office: AppContext, secret: str) -> Person | None:
     """A token has its own role or its owner's, whichever is lower."""
     if is_site_token(office, secret):
         return Person(SITE_TOKEN, "admin")

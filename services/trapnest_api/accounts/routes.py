@@ -11,9 +11,9 @@ from pydantic import BaseModel, Field, StringConstraints
 from trapnest_api.accounts import keys, passwords, sessions
 from trapnest_api.accounts.access import Anyone, Cookie, admin
 from trapnest_api.accounts.keys import SITE_TOKEN, Person, Role
+from trapnest_api.context import AppContextDep
 from trapnest_api.database import Connection, Query, Row, Serial
 from trapnest_api.listing import local
-from trapnest_api.office import TheOffice
 from trapnest_api.refusals import Refusal
 
 router = APIRouter(tags=["accounts"])
@@ -66,14 +66,14 @@ class IssuedToken(Token):
 
 
 @router.get("/accounts", summary="Every account", response_model=list[Account], dependencies=[admin])
-def accounts(office: TheOffice) -> list[Row]:
+def accounts(office: AppContextDep) -> list[Row]:
     return [
         local(row, office.site.zone) for row in office.database.rows(Query("SELECT * FROM accounts ORDER BY name", {}))
     ]
 
 
 @router.post("/accounts", summary="Add an account", status_code=201, response_model=Account, dependencies=[admin])
-def add_account(new: NewAccount, office: TheOffice) -> Row:
+def add_account(new: NewAccount, office: AppContextDep) -> Row:
     sql = "INSERT INTO accounts (name, role, password) VALUES (%(name)s, %(role)s, %(password)s) RETURNING *"
     try:
         (added,) = office.database.rows(Query(sql, vars(new) | {"password": passwords.hashed(new.password)}))
@@ -83,7 +83,7 @@ def add_account(new: NewAccount, office: TheOffice) -> Row:
 
 
 @router.patch("/accounts/{name}", summary="Change a role or reset a password", status_code=204, dependencies=[admin])
-def change_account(name: AccountName, change: AccountChange, office: TheOffice) -> None:
+def change_account(name: AccountName, change: AccountChange, office: AppContextDep) -> None:
     password = change.password and passwords.hashed(change.password)
     with office.database.transaction() as connection:
         _check_change(connection, name, stays_admin=change.role in (None, "admin"))
@@ -96,7 +96,7 @@ def change_account(name: AccountName, change: AccountChange, office: TheOffice) 
 
 
 @router.delete("/accounts/{name}", summary="Remove an account and its tokens", status_code=204, dependencies=[admin])
-def remove_account(name: AccountName, office: TheOffice) -> None:
+def remove_account(name: AccountName, office: AppContextDep) -> None:
     with office.database.transaction() as connection:
         _check_change(connection, name, stays_admin=False)
         connection.execute("DELETE FROM accounts WHERE name = %s", [name])
@@ -112,7 +112,7 @@ def _check_change(connection: Connection, name: str, *, stays_admin: bool) -> No
 
 @router.put("/password", summary="Change your own password, and end your other sessions", status_code=204)
 def change_password(
-    change: PasswordChange, person: Anyone, cookie: Cookie, request: Request, office: TheOffice
+    change: PasswordChange, person: Anyone, cookie: Cookie, request: Request, office: AppContextDep
 ) -> None:
     sessions.checked_account(request, office, _account_of(person), change.current)
     values = {
@@ -129,13 +129,13 @@ _WITHIN_REACH = "(%(role)s = 'admin' OR account = %(name)s AND role <= %(role)s:
 
 
 @router.get("/tokens", summary="Your API tokens; an admin sees everyone's", response_model=list[Token])
-def tokens(person: Anyone, office: TheOffice) -> list[Row]:
+def tokens(person: Anyone, office: AppContextDep) -> list[Row]:
     found = office.database.rows(Query(f"SELECT * FROM api_tokens WHERE {_WITHIN_REACH} ORDER BY id", person._asdict()))
     return [local(row, office.site.zone) for row in found]
 
 
 @router.post("/tokens", summary="Make an API token", status_code=201, response_model=IssuedToken)
-def add_token(new: NewToken, person: Anyone, office: TheOffice) -> Row:
+def add_token(new: NewToken, person: Anyone, office: AppContextDep) -> Row:
     if not person.may(new.role):
         raise Refusal(403, f"needs_{new.role}", "A token's role can be no higher than your own")
     secret, account = f"tn_{secrets.token_urlsafe(32)}", _account_of(person)
@@ -148,7 +148,7 @@ def add_token(new: NewToken, person: Anyone, office: TheOffice) -> Row:
 
 
 @router.delete("/tokens/{id}", summary="Revoke an API token", status_code=204)
-def revoke_token(id: Serial, person: Anyone, office: TheOffice) -> None:
+def revoke_token(id: Serial, person: Anyone, office: AppContextDep) -> None:
     sql = f"DELETE FROM api_tokens WHERE id = %(id)s AND {_WITHIN_REACH} RETURNING id"
     if not office.database.one(Query(sql, person._asdict() | {"id": id})):
         raise Refusal(404, "no_token", "There is no such token")

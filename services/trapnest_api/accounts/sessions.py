@@ -15,8 +15,8 @@ from trapnest_api.accounts import keys, passwords
 from trapnest_api.accounts.access import COOKIE, Anyone, Cookie, require_our_pages
 from trapnest_api.accounts.attempts import Attempts
 from trapnest_api.accounts.keys import SESSION_LIFE, SITE_TOKEN, Person, Role
+from trapnest_api.context import AppContext, AppContextDep
 from trapnest_api.database import Query, Row
-from trapnest_api.office import Office, TheOffice
 from trapnest_api.refusals import Refusal
 
 router = APIRouter()
@@ -42,7 +42,7 @@ class Session(BaseModel):
 
 
 @router.post("/session", summary="Sign in, for a cookie", dependencies=[Depends(require_our_pages)])
-def sign_in(given: SignIn, request: Request, response: Response, office: TheOffice) -> Session:
+def sign_in(given: SignIn, request: Request, response: Response, office: AppContextDep) -> Session:
     if given.token:
         with counted(request, SITE_TOKEN):
             if not keys.is_site_token(office, given.token.strip()):
@@ -59,7 +59,7 @@ def sign_in(given: SignIn, request: Request, response: Response, office: TheOffi
 
 
 @router.get("/session", summary="Who is signed in, and on what farm")
-def session(person: Anyone, office: TheOffice) -> Session:
+def session(person: Anyone, office: AppContextDep) -> Session:
     site = office.site
     return Session(
         name=person.name,
@@ -74,7 +74,7 @@ def session(person: Anyone, office: TheOffice) -> Session:
 
 
 @router.delete("/session", summary="Sign out", status_code=204)
-def sign_out(_: Anyone, cookie: Cookie, response: Response, office: TheOffice) -> None:
+def sign_out(_: Anyone, cookie: Cookie, response: Response, office: AppContextDep) -> None:
     with office.database.transaction() as connection:
         connection.execute(
             f"DELETE FROM sessions WHERE {keys.THIS_SESSION}", keys.session_digests(office, cookie or "")
@@ -82,7 +82,7 @@ def sign_out(_: Anyone, cookie: Cookie, response: Response, office: TheOffice) -
     response.delete_cookie(COOKIE)
 
 
-def checked_account(request: Request, office: Office, name: str, password: str) -> Row:
+def checked_account(request: Request, office: AppContext, name: str, password: str) -> Row:
     sql = "SELECT * FROM accounts WHERE lower(name) = lower(%(name)s)"
     account = office.database.one(Query(sql, {"name": name.strip()}))
     with counted(request, (account["name"] if account else name.strip()).lower()):

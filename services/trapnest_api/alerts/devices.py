@@ -4,15 +4,15 @@ import time
 
 from trapnest.store.alerts import Alert, keep_alerts
 from trapnest_api.alerts.signs import DEVICE_KINDS, PICTURE_KINDS, device_alert, picture_alert
+from trapnest_api.context import AppContext
 from trapnest_api.database import Connection
-from trapnest_api.office import Office
 from trapnest_api.queries import SILENT_AFTER_S
 
 PATIENCE_S = 60  # a camera restarts, or an office comes back and hears its first heartbeats, within this
 
 
 class DeviceWatch:
-    def __init__(self, office: Office) -> None:
+    def __init__(self, office: AppContext) -> None:
         self._office = office
         self._down_since_s: dict[tuple[str, str, str], float] = {}
 

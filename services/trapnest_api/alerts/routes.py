@@ -9,10 +9,10 @@ from pydantic import BaseModel, Field, JsonValue
 from trapnest.site import Site
 from trapnest_api.accounts.access import Worker
 from trapnest_api.alerts.devices import DeviceWatch
+from trapnest_api.context import AppContext, AppContextDep
 from trapnest_api.database import Query, Row
 from trapnest_api.flock.forms import Form, Label
 from trapnest_api.listing import Listing, local
-from trapnest_api.office import Office, TheOffice
 from trapnest_api.records.summaries import fresh
 from trapnest_api.refusals import Refusal
 
@@ -41,7 +41,7 @@ class AlertRow(BaseModel):
     acknowledged_by: str | None
 
 
-def start(office: Office) -> None:
+def start(office: AppContext) -> None:
     office.every(DEVICES_EVERY_S, DeviceWatch(office))
 
 
@@ -61,7 +61,7 @@ Listing("alerts", "Alerts", AlertRow, AlertFilter, _alerts, ("raised", "id"), Tr
 
 
 @router.post("/alerts/{alert}/acknowledge", summary="Say that it is in hand", response_model=AlertRow)
-def acknowledge(alert: Annotated[int, Field(ge=1, lt=1 << 62)], name: Worker, office: TheOffice) -> Row:
+def acknowledge(alert: Annotated[int, Field(ge=1, lt=1 << 62)], name: Worker, office: AppContextDep) -> Row:
     """It stays open until its cause has gone."""
     found = office.database.one(
         Query(

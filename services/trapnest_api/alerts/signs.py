@@ -9,7 +9,7 @@ from trapnest.picture_faults import WORDING
 from trapnest.store.alerts import Alert
 from trapnest_api.records.species import Biology
 from trapnest_api.records.traits import Laying
-from trapnest_api.records.watch import Watch
+from trapnest_api.records.watch import ObservedTime
 
 BIRD_KINDS = ("broody", "stopped_laying", "band_lost")
 DEVICE_KINDS = ("camera_blind", "camera_obscured", "reader_dead")
@@ -30,7 +30,7 @@ class Lately(NamedTuple):
 
 
 def bird_alert(
-    lately: Lately, watch: Watch, biology: Biology, today: date, unread_eggs: Callable[[set[str]], int]
+    lately: Lately, watch: ObservedTime, biology: Biology, today: date, unread_eggs: Callable[[set[str]], int]
 ) -> Alert | None:
     """`unread_eggs` counts those laid with no band read, in the given nests, since she was last heard."""
     laid = sorted((laying for laying in lately.layings if laying.eggs), key=lambda laying: laying.day)

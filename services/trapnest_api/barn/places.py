@@ -2,8 +2,8 @@
 
 from trapnest.site import Barn, Site
 from trapnest_api import queries
+from trapnest_api.context import AppContext
 from trapnest_api.filters import NestFilter
-from trapnest_api.office import Office
 from trapnest_api.refusals import Refusal
 
 
@@ -19,7 +19,7 @@ def nests_of(site: Site, barn: str) -> dict[str, str | None]:
     return barn_named(site, barn).camera_of
 
 
-def is_blind(office: Office, barn: str, nest: str) -> bool:
+def is_blind(office: AppContext, barn: str, nest: str) -> bool:
     """Whether the nest's camera is down, or its picture cannot be counted."""
     if nest not in nests_of(office.site, barn):
         raise Refusal(404, "unknown_nest", f"Barn {barn} has no nest {nest}", barn=barn, nest=nest)

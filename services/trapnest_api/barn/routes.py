@@ -11,10 +11,10 @@ from trapnest.messages import DeviceKind, Name, ServiceStatus
 from trapnest.topics import Event
 from trapnest_api import queries
 from trapnest_api.barn.places import nests_of
+from trapnest_api.context import AppContext, AppContextDep
 from trapnest_api.database import Query, Row
 from trapnest_api.filters import NestFilter
 from trapnest_api.listing import local
-from trapnest_api.office import Office, TheOffice
 from trapnest_api.rows import NestRow, VisitRow
 
 router = APIRouter(tags=["barn"])
@@ -81,17 +81,17 @@ class Waiting(BaseModel):
     unheard: int = Field(description="Corrections and tallies that have not reached a counter yet")
 
 
-def start(office: Office) -> None:
+def start(office: AppContext) -> None:
     office.listen(topics.STATUS, partial(_note_status, office))
 
 
-def _note_status(office: Office, event: Event) -> None:
+def _note_status(office: AppContext, event: Event) -> None:
     if isinstance(event.message, ServiceStatus):
         office.online[event.device] = event.message.online
 
 
 @router.get("/barns/{barn}/live", summary="Every nest of a barn as it is now", response_model=LiveBarn)
-def live(barn: Name, office: TheOffice) -> Row:
+def live(barn: Name, office: AppContextDep) -> Row:
     site, order = office.site, list(nests_of(office.site, barn))
     midnight = datetime.combine(datetime.now(site.zone), time(), site.zone)
     states = queries.nests(NestFilter(barn=barn), site)
@@ -116,11 +116,11 @@ def live(barn: Name, office: TheOffice) -> Row:
     }
 
 
-def _has_stopped(office: Office, service: str, barn: str) -> bool:
+def _has_stopped(office: AppContext, service: str, barn: str) -> bool:
     """Where several share the barns, each goes by the first of its own, and of the others nothing can be said."""
     return {office.online.get(service), office.online.get(f"{service}-{barn}")} - {None} == {False}
 
 
 @router.get("/waiting", summary="How much waits for a person", response_model=Waiting)
-def waiting(office: TheOffice) -> Row | None:
+def waiting(office: AppContextDep) -> Row | None:
     return office.database.one(Query(_WAITING, {}))

@@ -12,9 +12,9 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue
 from trapnest.site.destinations import Kind
 from trapnest.store.changes import number_changes, read_changes
 from trapnest_api.accounts.access import admin
+from trapnest_api.context import AppContextDep
 from trapnest_api.database import Row
 from trapnest_api.filters import MAX_PAGE
-from trapnest_api.office import TheOffice
 from trapnest_api.refusals import Refusal
 
 router = APIRouter(tags=["changes"])
@@ -42,7 +42,7 @@ class Following(BaseModel):
 
 class ChangeRow(BaseModel):
     position: int
-    type: str = Field(description="Such as visit.recorded; see docs/integrations.md")
+    type: str = Field(description="Such as visit.recorded; see docs/guides/integrations.md")
     timestamp: datetime
     data: dict[str, JsonValue] = Field(description="The thing as it stands now")
 
@@ -62,7 +62,7 @@ class ReportsLogin(BaseModel):
 
 
 @router.get("/changes", summary="All that has changed since a cursor", response_model=Changes)
-def changes(wanted: Annotated[Following, fastapi.Query()], office: TheOffice) -> Row:
+def changes(wanted: Annotated[Following, fastapi.Query()], office: AppContextDep) -> Row:
     """Each thing comes once, as it stands, and again whenever it changes. No change is ever passed over."""
     with office.database.pool.connection() as connection:
         number_changes(connection)
@@ -77,7 +77,7 @@ def changes(wanted: Annotated[Following, fastapi.Query()], office: TheOffice) ->
 
 
 @router.post("/reports/login", summary="Issue the Postgres login for the views", dependencies=[admin])
-def issue_login(office: TheOffice) -> ReportsLogin:
+def issue_login(office: AppContextDep) -> ReportsLogin:
     """It can read the schema `reports` and nothing else. Its earlier password stops working."""
     password = secrets.token_hex(16)
     with office.database.transaction() as connection:
@@ -90,6 +90,8 @@ def issue_login(office: TheOffice) -> ReportsLogin:
                 connection.execute(sql.SQL("CREATE ROLE {}").format(sql.Identifier(user)))
             connection.execute(sql.SQL(_READER).format(role=sql.Identifier(user), password=hashed))
         except errors.InsufficientPrivilege:
-            text = "Trapnest's Postgres user may not create logins. docs/integrations.md has the SQL for its owner"
+            text = (
+                "Trapnest's Postgres user may not create logins. docs/guides/integrations.md has the SQL for its owner"
+            )
             raise Refusal(409, "no_roles", text) from None
         return ReportsLogin(host=server.host, port=server.port, database=server.dbname, user=user, password=password)

@@ -8,15 +8,15 @@ from trapnest_api.collection.codes import new_code
 from trapnest_api.collection.evidence import SITTINGS, Occasion, Traced, heap_at
 from trapnest_api.collection.heap import FROM_THE_FLOOR, NOBODY, Heap, Parentage, Sitting, parentage
 from trapnest_api.collection.models import NewCollection
+from trapnest_api.context import AppContext
 from trapnest_api.counter_post import post
 from trapnest_api.database import Connection, Row
-from trapnest_api.office import Office
 from trapnest_api.refusals import Refusal
 
 RETRACE_BATCH = 50
 
 
-def collect(connection: Connection, office: Office, new: NewCollection, author: str, *, blind: bool) -> int:
+def collect(connection: Connection, office: AppContext, new: NewCollection, author: str, *, blind: bool) -> int:
     connection.execute("SELECT pg_advisory_xact_lock(hashtext(%s))", [f"collect {new.barn}/{new.nest}"])
     _refuse_a_second_saving(connection, new)
     (made,) = connection.execute(
@@ -37,7 +37,7 @@ def collect(connection: Connection, office: Office, new: NewCollection, author: 
     return int(made["id"])
 
 
-def _heap_of(connection: Connection, office: Office, collection: Row) -> Traced:
+def _heap_of(connection: Connection, office: AppContext, collection: Row) -> Traced:
     return heap_at(connection, office.site, Occasion(*(collection[name] for name in Occasion._fields)))
 
 
@@ -66,7 +66,7 @@ def _dams(heap: Heap, numbers: Sequence[int | None]) -> list[Parentage]:
     return [parentage(placed.get(number or 0, loose)) for number in numbers]
 
 
-def retrace(office: Office, nest: tuple[str, str] | None = None) -> None:
+def retrace(office: AppContext, nest: tuple[str, str] | None = None) -> None:
     """Traces again the collections whose visits have changed: one nest's, or everyone's."""
     sql = f"""WITH done AS (DELETE FROM retrace WHERE collection IN (
                   SELECT collection FROM retrace JOIN collections c ON c.id = collection
@@ -82,7 +82,7 @@ def retrace(office: Office, nest: tuple[str, str] | None = None) -> None:
             return
 
 
-def _retrace(connection: Connection, office: Office, collection: Row) -> None:
+def _retrace(connection: Connection, office: AppContext, collection: Row) -> None:
     eggs = connection.execute("SELECT * FROM eggs WHERE collection = %s", [collection["id"]]).fetchall()
     heap, has_picture = _heap_of(connection, office, collection)
     if has_picture or not collection["picture"]:

@@ -3,9 +3,9 @@
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from trapnest.messages import SIGHTING
+from trapnest.messages import CONFIDENT_SCORE
 from trapnest.site import Site
-from trapnest_api.collection.heap import Heap, Sight, Sitting, Taking, trace
+from trapnest_api.collection.heap import ClearPicture, EggCollection, Heap, Sitting, trace
 from trapnest_api.database import Connection, Row
 
 LOOK_BACK = timedelta(days=7)  # an older egg is unaccounted for, and too old to set. The trigger `retrace` covers this
@@ -52,7 +52,7 @@ def heap_at(connection: Connection, site: Site, occasion: Occasion) -> Traced:
     reached = max(occasion.opened or occasion.time, occasion.time - AT_THE_NEST)
     visits = [Sitting(**row) for row in connection.execute(_VISITS, asked) if row["tag"] or row["start"] < reached]
     unwatched = [Sitting(None, **row) for row in connection.execute(_GAPS, asked)]
-    takings = [Taking(**row) for row in connection.execute(_TAKINGS, asked)]
+    takings = [EggCollection(**row) for row in connection.execute(_TAKINGS, asked)]
     pictures = connection.execute(_PICTURES, asked).fetchall()
     last = next((row["time"] for row in pictures if row["id"] == occasion.picture and row["clear"]), None)
     sights = [_sight(row) for row in pictures if last and row["clear"] and row["time"] <= last]
@@ -68,9 +68,9 @@ def camera_of(site: Site, barn: str, nest: str) -> str | None:
     return next((camera.id for camera in cameras if nest in camera.nest_map.nests), None)
 
 
-def _sight(picture: Row) -> Sight:
-    eggs = (box for box in picture["boxes"] if box["label"] == "egg" and box["score"] >= SIGHTING)
-    return Sight(picture["time"], [tuple(box["box"]) for box in eggs])
+def _sight(picture: Row) -> ClearPicture:
+    eggs = (box for box in picture["boxes"] if box["label"] == "egg" and box["score"] >= CONFIDENT_SCORE)
+    return ClearPicture(picture["time"], [tuple(box["box"]) for box in eggs])
 
 
 def _sat_at(time: datetime, visits: list[Sitting]) -> bool:

@@ -55,14 +55,14 @@ Origins = frozenset[Sitting | None]
 NOBODY: Origins = frozenset([None])
 
 
-class Sight(NamedTuple):
+class ClearPicture(NamedTuple):
     """The eggs in a picture with no bird in it."""
 
     time: datetime
     boxes: Sequence[Rect]
 
 
-class Taking(NamedTuple):
+class EggCollection(NamedTuple):
     time: datetime
     taken: int
     left: int
@@ -127,7 +127,7 @@ class Heap:
         if sitting.most_eggs:
             self.loose = self.loose.plus(Lot(frozenset([sitting]), sitting.most_eggs, sitting.eggs or 0))
 
-    def see(self, sight: Sight) -> None:
+    def see(self, sight: ClearPicture) -> None:
         if self._sitters and self._owed:
             self._lose_places()
         still = STILL if self._sitters else STILL_ALONE
@@ -147,7 +147,7 @@ class Heap:
         self._sitters = [sitting for sitting in self._sitters if sitting.lasts_beyond(sight.time)]
         self._owed, self.hidden = 0, self.loose.likely + self._lifted.likely + len(self._covered)
 
-    def take(self, taking: Taking) -> None:
+    def take(self, taking: EggCollection) -> None:
         self.settle()
         if len(self.placed) + self.loose.most < taking.taken + taking.left:
             unknown = taking.taken + taking.left - len(self.placed) - self.loose.most
@@ -201,15 +201,15 @@ def _shift(old: Rect, new: Rect) -> float:
     return max(abs(a - b) / max(size, 1e-9) for a, b, size in zip(old, new, sizes, strict=True))
 
 
-def trace(happenings: Iterable[Sitting | Sight | Taking]) -> Heap:
+def trace(happenings: Iterable[Sitting | ClearPicture | EggCollection]) -> Heap:
     heap = Heap()
     for happening in sorted(happenings, key=lambda one: one.time):
         match happening:
             case Sitting():
                 heap.sit(happening)
-            case Sight():
+            case ClearPicture():
                 heap.see(happening)
-            case Taking():
+            case EggCollection():
                 heap.take(happening)
     heap.settle()
     return heap

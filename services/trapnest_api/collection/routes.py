@@ -15,9 +15,9 @@ from trapnest_api.collection import coding, models
 from trapnest_api.collection.codes import EggCode
 from trapnest_api.collection.evidence import LOOK_BACK, Occasion, heap_at
 from trapnest_api.collection.heap import Origins, parentage
+from trapnest_api.context import AppContext, AppContextDep
 from trapnest_api.database import Connection, Query, Row, Serial
 from trapnest_api.listing import Listing, local
-from trapnest_api.office import Office, TheOffice
 from trapnest_api.pictures.queries import latest_clear
 from trapnest_api.refusals import Refusal
 
@@ -30,7 +30,7 @@ _EGGS = f"""SELECT code, barn, nest, floor, collection, number, collected, colle
                 fit, doubt, visits, laid, cracked, weight_g, {_NAMED} FROM eggs"""
 
 
-def start(office: Office) -> None:
+def start(office: AppContext) -> None:
     office.every(RETRACE_EVERY_S, partial(coding.retrace, office))
 
 
@@ -62,7 +62,7 @@ for listing in (
 
 
 @router.get("/barns/{barn}/round", summary="A barn's nests, in walking order", response_model=list[models.RoundNest])
-def round_of(barn: Name, office: TheOffice) -> list[Row]:
+def round_of(barn: Name, office: AppContextDep) -> list[Row]:
     sql = """SELECT p.nest, s.occupied, s.eggs, c.time AS collected, c.taken
              FROM unnest(%(nests)s::text[]) WITH ORDINALITY p (nest, place)
              LEFT JOIN nest_states s ON s.barn = %(barn)s AND s.nest = p.nest
@@ -76,7 +76,7 @@ def round_of(barn: Name, office: TheOffice) -> list[Row]:
 @router.get(
     "/barns/{barn}/round/{nest}", summary="A nest's eggs, numbered, with their dams", response_model=models.Sheet
 )
-def sheet(barn: Name, nest: Name, office: TheOffice) -> Row:
+def sheet(barn: Name, nest: Name, office: AppContextDep) -> Row:
     blind = is_blind(office, barn, nest)
     picture = latest_clear(office.database, barn, nest)
     with office.database.transaction() as connection:
@@ -117,7 +117,7 @@ def _dam(connection: Connection, site: Site, origins: Origins) -> Row:
     status_code=201,
     response_model=models.CollectionWithEggs,
 )
-def collect(new: models.NewCollection, author: Worker, office: TheOffice) -> Row:
+def collect(new: models.NewCollection, author: Worker, office: AppContextDep) -> Row:
     nests_of(office.site, new.barn)
     blind = new.nest is not None and is_blind(office, new.barn, new.nest)
     with office.database.transaction() as connection:
@@ -126,7 +126,7 @@ def collect(new: models.NewCollection, author: Worker, office: TheOffice) -> Row
 
 
 @router.get("/collections/{id}", summary="One collection, with its eggs", response_model=models.CollectionWithEggs)
-def collection(id: Serial, office: TheOffice) -> Row:
+def collection(id: Serial, office: AppContextDep) -> Row:
     if not (found := office.database.one(Query("SELECT * FROM collections WHERE id = %(id)s", {"id": id}))):
         raise Refusal(404, "no_collection", "There is no such collection")
     eggs = office.database.rows(Query(f"{_EGGS} WHERE collection = %(id)s ORDER BY number, code", {"id": id}))
@@ -134,14 +134,14 @@ def collection(id: Serial, office: TheOffice) -> Row:
 
 
 @router.get("/collected-eggs/{code}", summary="One coded egg", response_model=models.CodedEgg)
-def egg(code: EggCode, office: TheOffice) -> Row:
+def egg(code: EggCode, office: AppContextDep) -> Row:
     if not (found := office.database.one(Query(f"{_EGGS} WHERE code = %(code)s", {"code": code}))):
         raise Refusal(404, "no_coded_egg", f"No egg has the code {code}", code=code)
     return local(found, office.site.zone)
 
 
 @router.patch("/collected-eggs/{code}", summary="Enter a crack or a weight", response_model=models.CodedEgg)
-def describe_egg(code: EggCode, details: models.EggDetails, office: TheOffice) -> Row:
+def describe_egg(code: EggCode, details: models.EggDetails, office: AppContextDep) -> Row:
     with office.database.transaction() as connection:
         for name in details.model_fields_set:
             connection.execute(f"UPDATE eggs SET {name} = %s WHERE code = %s", [getattr(details, name), code])
@@ -154,7 +154,7 @@ def describe_egg(code: EggCode, details: models.EggDetails, office: TheOffice) -
     response_class=Response,
     responses={200: {"content": {"image/svg+xml": {}}}},
 )
-def qr_code(code: EggCode, office: TheOffice) -> Response:
+def qr_code(code: EggCode, office: AppContextDep) -> Response:
     drawing = io.BytesIO()
     # An egg's code fits the smallest QR code even with the most error correction, which a smudged label needs.
     segno.make_qr(egg(code, office)["code"], error="h").save(drawing, kind="svg", omitsize=True, light="white")

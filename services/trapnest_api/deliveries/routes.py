@@ -9,9 +9,9 @@ from pydantic import BaseModel, ConfigDict, Field
 from trapnest.site import Site
 from trapnest.site.destinations import Kind
 from trapnest_api.accounts.access import admin
+from trapnest_api.context import AppContext, AppContextDep
 from trapnest_api.database import Query, Row
 from trapnest_api.listing import Listing, local
-from trapnest_api.office import Office, TheOffice
 from trapnest_api.refusals import Refusal
 
 MOST_COUNTED = 100_000
@@ -81,22 +81,22 @@ Listing("deliveries", "Deliveries", Delivery, DeliveryFilter, _deliveries, ("pos
 
 
 @router.get("/destinations", summary="The systems that the connector feeds", response_model=Destinations)
-def destinations(office: TheOffice) -> Row:
+def destinations(office: AppContextDep) -> Row:
     rows = office.database.rows(Query(_DESTINATIONS, {}))
     return {"items": [local(row, office.site.zone) for row in rows], "connector_online": office.online.get("connector")}
 
 
 @router.post("/destinations/{destination}/retry", summary="Try now all that has failed", status_code=204)
-def retry(destination: DestinationId, office: TheOffice) -> None:
+def retry(destination: DestinationId, office: AppContextDep) -> None:
     _resume(office, destination, from_the_start=False)
 
 
 @router.post("/destinations/{destination}/resend", summary="Send the whole record again", status_code=204)
-def resend(destination: DestinationId, office: TheOffice) -> None:
+def resend(destination: DestinationId, office: AppContextDep) -> None:
     _resume(office, destination, from_the_start=True)
 
 
-def _resume(office: Office, destination: str, *, from_the_start: bool) -> None:
+def _resume(office: AppContext, destination: str, *, from_the_start: bool) -> None:
     with office.database.transaction() as connection:
         connection.execute(
             "UPDATE deliveries SET due = now() WHERE destination = %s AND state = 'retrying'", [destination]

@@ -12,11 +12,11 @@ from fastapi import APIRouter, Response
 from fastapi import Query as InQuery
 from fastapi.responses import StreamingResponse
 
+from trapnest_api.context import AppContext, AppContextDep
 from trapnest_api.database import Query
 from trapnest_api.exports.blupf90 import KEY_COLUMNS, blupf90_files
 from trapnest_api.exports.spreadsheets import XLSX_TYPE, Rows, spreadsheet_csv_file, xlsx_file
 from trapnest_api.exports.tables import PEDIGREE, TABLES, TableName
-from trapnest_api.office import Office, TheOffice
 from trapnest_api.records import forms, summaries
 from trapnest_api.records.curves import FlockDay
 from trapnest_api.records.queries import flock_days, season_of
@@ -33,7 +33,7 @@ def _gives(*kinds: str) -> dict[int | str, dict[str, Any]]:
 
 
 @router.get("/blupf90.zip", summary="Files for BLUPF90", response_class=Response, responses=_gives("application/zip"))
-def export_blupf90(scope: Scope, office: TheOffice) -> Response:
+def export_blupf90(scope: Scope, office: AppContextDep) -> Response:
     """The pedigree, the phenotypes with the days observed, a parameter file, and the key to their numbers."""
     summaries.catch_up(office, _CATCH_UP_S)
     files, key = blupf90_files(office.database.rows(Query(PEDIGREE, _parameters(scope, office))))
@@ -50,7 +50,7 @@ def export_blupf90(scope: Scope, office: TheOffice) -> Response:
     response_class=Response,
     responses=_gives("text/csv", XLSX_TYPE),
 )
-def export_table(table: TableName, kind: Literal["csv", "xlsx"], scope: Scope, office: TheOffice) -> Response:
+def export_table(table: TableName, kind: Literal["csv", "xlsx"], scope: Scope, office: AppContextDep) -> Response:
     """`traits`, `eggs` and the rates of `days` leave out inferred eggs unless asked. `visits` has them all."""
     columns, rows = _rows(table, scope, office)
     zone, headers = office.site.zone, _saved_as(f"{table}.{kind}")
@@ -59,7 +59,7 @@ def export_table(table: TableName, kind: Literal["csv", "xlsx"], scope: Scope, o
     return StreamingResponse(xlsx_file(table, columns, rows, zone), media_type=XLSX_TYPE, headers=headers)
 
 
-def _rows(name: TableName, scope: forms.Scope, office: Office) -> tuple[Sequence[str], Rows]:
+def _rows(name: TableName, scope: forms.Scope, office: AppContext) -> tuple[Sequence[str], Rows]:
     if name in ("traits", "days", "hatching"):
         summaries.catch_up(office, _CATCH_UP_S)
     if name == "days":
@@ -73,7 +73,7 @@ def _rows(name: TableName, scope: forms.Scope, office: Office) -> tuple[Sequence
     return columns, rows
 
 
-def _parameters(scope: forms.Scope, office: Office) -> dict[str, object]:
+def _parameters(scope: forms.Scope, office: AppContext) -> dict[str, object]:
     with office.database.transaction() as connection:
         season, zone = season_of(connection, scope), office.site.zone
     first, last = max(season.first_day, _EARLIEST), min(season.last_day, _LATEST)

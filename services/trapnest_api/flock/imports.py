@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 
 from trapnest.times import DateOrder
 from trapnest_api.accounts.access import admin
+from trapnest_api.context import AppContextDep
 from trapnest_api.database import Connection
 from trapnest_api.flock import bird_file, egg_file, register
 from trapnest_api.flock.bird import Bird
@@ -19,7 +20,6 @@ from trapnest_api.flock.forms import Form
 from trapnest_api.flock.remarks import Remark, remark
 from trapnest_api.flock.sheet import MAX_FAULTS, Choices, Headings, Sheet
 from trapnest_api.guards import UPLOAD_BODY, upload
-from trapnest_api.office import TheOffice
 from trapnest_api.records import summaries
 from trapnest_api.records.places import FILE
 from trapnest_api.refusals import Refusal
@@ -57,7 +57,7 @@ class Preview(BaseModel):
 
 
 @router.post("/birds", summary="Preview or import a flock file: CSV or Excel", openapi_extra=UPLOAD_BODY)
-def import_birds(content: File, reading: Annotated[Reading, Query()], office: TheOffice) -> Preview:
+def import_birds(content: File, reading: Annotated[Reading, Query()], office: AppContextDep) -> Preview:
     with register.changing(office) as connection:
         roll = register.load_roll(connection)
         before = dict(roll.birds)
@@ -74,7 +74,7 @@ def import_birds(content: File, reading: Annotated[Reading, Query()], office: Th
 
 
 @router.post("/eggs", summary="Preview or import earlier egg records: CSV or Excel", openapi_extra=UPLOAD_BODY)
-def import_eggs(content: File, reading: Annotated[Reading, Query()], office: TheOffice) -> Preview:
+def import_eggs(content: File, reading: Annotated[Reading, Query()], office: AppContextDep) -> Preview:
     """Importing a bird's day again replaces it, so no file is counted twice."""
     with register.changing(office) as connection:
         roll = register.load_roll(connection)

@@ -5,12 +5,12 @@ from contextlib import contextmanager
 from dataclasses import fields
 from datetime import date, datetime, tzinfo
 
+from trapnest_api.context import AppContext
 from trapnest_api.database import Connection
 from trapnest_api.flock.bird import Bird, spelling, tidy
 from trapnest_api.flock.bird_file import Roll
 from trapnest_api.flock.pedigree import impossibilities
 from trapnest_api.flock.remarks import Fault
-from trapnest_api.office import Office
 from trapnest_api.refusals import Refusal
 
 _FLOCK_LOCK = 0x666C_6F63
@@ -20,7 +20,7 @@ _UPSERT = f"""INSERT INTO birds ({", ".join(_STORED)}) VALUES ({", ".join(f"%({n
 
 
 @contextmanager
-def changing(office: Office) -> Iterator[Connection]:
+def changing(office: AppContext) -> Iterator[Connection]:
     """One change at a time, since two that are each possible can together make a bird her own ancestor."""
     try:
         with office.database.transaction() as connection:
@@ -31,7 +31,7 @@ def changing(office: Office) -> Iterator[Connection]:
         raise Refusal(409, f"flock.{said.code}", said.text, **said.values) from None
 
 
-def today(office: Office) -> date:
+def today(office: AppContext) -> date:
     return datetime.now(office.site.zone).date()
 
 

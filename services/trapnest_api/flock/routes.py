@@ -6,11 +6,11 @@ from fastapi import APIRouter, Depends
 
 from trapnest.messages import Tag
 from trapnest_api.accounts.access import admin
+from trapnest_api.context import AppContext, AppContextDep
 from trapnest_api.database import Connection, Row
 from trapnest_api.flock import forms, imports, queries, register
 from trapnest_api.flock.bird import Bird
 from trapnest_api.listing import Listing, local
-from trapnest_api.office import Office, TheOffice
 from trapnest_api.records.summaries import fresh
 from trapnest_api.refusals import Refusal
 
@@ -25,7 +25,7 @@ Listing(
 
 
 @_summarised.get("/census", summary="The flock's size, pens and lines", response_model=forms.Census)
-def census(office: TheOffice) -> Row:
+def census(office: AppContextDep) -> Row:
     return office.database.rows(queries.CENSUS)[0]
 
 
@@ -33,13 +33,13 @@ router.include_router(_summarised)
 
 
 @router.get("/birds/{bird:path}", summary="One bird, by id or band, with her history")
-def bird_history(bird: forms.Who, office: TheOffice) -> forms.BirdHistory:
+def bird_history(bird: forms.Who, office: AppContextDep) -> forms.BirdHistory:
     with office.database.transaction() as connection:
         return history(connection, bird, office)
 
 
 @router.post("/birds", summary="Enrol a bird", status_code=201)
-def enrol_bird(new: forms.NewBird, office: TheOffice) -> forms.BirdHistory:
+def enrol_bird(new: forms.NewBird, office: AppContextDep) -> forms.BirdHistory:
     with register.changing(office) as connection:
         bird = _detailed(connection, Bird(new.id or new.band or "", new.band, pen=new.pen), new, office)
         register.enrol(connection, bird, office.site.zone)
@@ -47,7 +47,7 @@ def enrol_bird(new: forms.NewBird, office: TheOffice) -> forms.BirdHistory:
 
 
 @router.patch("/birds/{bird:path}", summary="Change her details, or record her death, cull or sale")
-def change_bird(bird: forms.Who, details: forms.Details, office: TheOffice) -> forms.BirdHistory:
+def change_bird(bird: forms.Who, details: forms.Details, office: AppContextDep) -> forms.BirdHistory:
     with register.changing(office) as connection:
         changed = _detailed(connection, register.find(connection, bird), details, office)
         register.store_checked(connection, changed)
@@ -55,7 +55,7 @@ def change_bird(bird: forms.Who, details: forms.Details, office: TheOffice) -> f
 
 
 @router.delete("/birds/{bird:path}", summary="Remove a bird enrolled in error", status_code=204, dependencies=[admin])
-def remove_bird(bird: forms.Who, office: TheOffice) -> None:
+def remove_bird(bird: forms.Who, office: AppContextDep) -> None:
     """Her visits stay in the record, and her bands wait to be enrolled again."""
     with register.changing(office) as connection:
         name = register.find(connection, bird).id
@@ -70,14 +70,14 @@ def remove_bird(bird: forms.Who, office: TheOffice) -> None:
 
 
 @router.post("/moves", summary="Move birds to a pen", status_code=204)
-def move_birds(move: forms.Move, office: TheOffice) -> None:
+def move_birds(move: forms.Move, office: AppContextDep) -> None:
     with register.changing(office) as connection:
         ids = [register.find(connection, bird).id for bird in move.birds]
         register.move(connection, ids, move.pen, move.day or register.today(office))
 
 
 @router.post("/bands", summary="Give a bird a band, in place of the one she had")
-def replace_band(new: forms.NewBand, office: TheOffice) -> forms.BirdHistory:
+def replace_band(new: forms.NewBand, office: AppContextDep) -> forms.BirdHistory:
     with register.changing(office) as connection:
         bird = register.find(connection, new.bird)
         register.store_birds(connection, [replace(bird, ancestor=False)])
@@ -86,7 +86,7 @@ def replace_band(new: forms.NewBand, office: TheOffice) -> forms.BirdHistory:
 
 
 @router.delete("/bands/{band}", summary="Take back a band that was given to the wrong bird", status_code=204)
-def take_back_band(band: Tag, bird: forms.Who, office: TheOffice) -> None:
+def take_back_band(band: Tag, bird: forms.Who, office: AppContextDep) -> None:
     """Its visits are no longer hers. If it was her newest, the one before is hers again."""
     with register.changing(office) as connection:
         given = {"bird": register.find(connection, bird).id, "tag": band}
@@ -102,7 +102,7 @@ def take_back_band(band: Tag, bird: forms.Who, office: TheOffice) -> None:
             )
 
 
-def history(connection: Connection, who: str, office: Office) -> forms.BirdHistory:
+def history(connection: Connection, who: str, office: AppContext) -> forms.BirdHistory:
     bird = register.find(connection, who)
     bands, moves, offspring = (
         connection.execute(query.encode(), [bird.id]).fetchall()
@@ -113,7 +113,7 @@ def history(connection: Connection, who: str, office: Office) -> forms.BirdHisto
     return forms.BirdHistory.model_validate(vars(bird) | lists)
 
 
-def _detailed(connection: Connection, bird: Bird, details: forms.Details, office: Office) -> Bird:
+def _detailed(connection: Connection, bird: Bird, details: forms.Details, office: AppContext) -> Bird:
     given = {name: getattr(details, name) for name in details.model_fields_set & forms.Details.model_fields.keys()}
     given |= {role: register.find(connection, given[role]).id for role in ("sire", "dam") if given.get(role)}
     bird = replace(bird, **given)

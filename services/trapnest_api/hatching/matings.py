@@ -7,12 +7,12 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from trapnest.site import Site
+from trapnest_api.context import AppContextDep
 from trapnest_api.database import Connection, Query, Row
 from trapnest_api.flock import register
 from trapnest_api.flock.forms import Day, Form, Label, Who
 from trapnest_api.hatching.parents import settle_parents
 from trapnest_api.listing import Listing
-from trapnest_api.office import TheOffice
 from trapnest_api.refusals import Refusal
 
 router = APIRouter()
@@ -49,7 +49,7 @@ Listing("matings", "Mating pens", MatingRow, MatingFilter, _matings, ("first_day
 
 
 @router.post("/matings", summary="Put a male with a pen's females", status_code=201, response_model=MatingRow)
-def add_mating(new: NewMating, office: TheOffice) -> Row:
+def add_mating(new: NewMating, office: AppContextDep) -> Row:
     with register.changing(office) as connection:
         sire = register.find(connection, new.sire)
         if sire.sex != "male":
@@ -63,7 +63,7 @@ def add_mating(new: NewMating, office: TheOffice) -> Row:
 
 
 @router.patch("/matings/{mating}", summary="Say when he left the pen", response_model=MatingRow)
-def end_mating(mating: MatingId, ending: Ending, office: TheOffice) -> Row:
+def end_mating(mating: MatingId, ending: Ending, office: AppContextDep) -> Row:
     with register.changing(office) as connection:
         ended = connection.execute(
             "UPDATE matings SET last_day = %s WHERE id = %s RETURNING *", [ending.last_day, mating]
@@ -72,7 +72,7 @@ def end_mating(mating: MatingId, ending: Ending, office: TheOffice) -> Row:
 
 
 @router.delete("/matings/{mating}", summary="Remove a mating that was entered in error", status_code=204)
-def remove_mating(mating: MatingId, office: TheOffice) -> None:
+def remove_mating(mating: MatingId, office: AppContextDep) -> None:
     with register.changing(office) as connection:
         removed = connection.execute("DELETE FROM matings WHERE id = %s RETURNING *", [mating])
         _settled(connection, removed.fetchone(), office.site)

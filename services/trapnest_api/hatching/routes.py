@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from trapnest.site import Site
 from trapnest_api.collection.codes import EggCode
+from trapnest_api.context import AppContextDep
 from trapnest_api.database import Connection, Query, Row
 from trapnest_api.flock import register
 from trapnest_api.flock.bird import Bird, Sex
@@ -16,7 +17,6 @@ from trapnest_api.flock.routes import history
 from trapnest_api.hatching import matings
 from trapnest_api.hatching.parents import settle_parents
 from trapnest_api.listing import Listing
-from trapnest_api.office import TheOffice
 from trapnest_api.records.summaries import fresh
 from trapnest_api.refusals import Refusal
 
@@ -100,7 +100,7 @@ Listing("settings", "Each day's setting", SettingRow, Form, _settings, ("set_on"
 
 
 @router.post("/eggs", summary="Record eggs as set, candled or hatched", response_model=list[SetEggRow])
-def record_progress(progress: Progress, office: TheOffice) -> list[Row]:
+def record_progress(progress: Progress, office: AppContextDep) -> list[Row]:
     """All or nothing. Scanning an egg twice changes nothing."""
     fertile, hatched = OUTCOMES[progress.stage]
     given = {"codes": progress.codes, "fertile": fertile, "hatched": hatched, "day": progress.day}
@@ -133,14 +133,14 @@ def record_progress(progress: Progress, office: TheOffice) -> list[Row]:
 
 
 @router.delete("/eggs/{code}", summary="Take back an egg that was set in error", status_code=204)
-def take_back_egg(code: EggCode, office: TheOffice) -> None:
+def take_back_egg(code: EggCode, office: AppContextDep) -> None:
     with register.changing(office) as connection:
         _check(connection, Progress(codes=[code], stage="infertile"))
         connection.execute("DELETE FROM incubations WHERE code = %s", [code])
 
 
 @router.post("/offspring", summary="Enrol the bird who hatched from an egg, with her parents", status_code=201)
-def enrol_offspring(new: Offspring, office: TheOffice) -> BirdHistory:
+def enrol_offspring(new: Offspring, office: AppContextDep) -> BirdHistory:
     """With neither an id nor a band, she goes by the egg's code."""
     with register.changing(office) as connection:
         _check(connection, Progress(codes=[new.code], stage="unhatched"))

@@ -10,10 +10,10 @@ from pydantic import AfterValidator, BaseModel, Field
 from trapnest import tags
 from trapnest.messages import Count, Name
 from trapnest_api.accounts.access import Worker
+from trapnest_api.context import AppContext, AppContextDep
 from trapnest_api.database import Connection, Query, Row, Serial
 from trapnest_api.flock.forms import Form, Who
 from trapnest_api.listing import local
-from trapnest_api.office import Office, TheOffice
 from trapnest_api.operations.accuracy import SLACK, Accuracy, Outcome, Recorded, Sighting, accuracy_of, compare
 from trapnest_api.refusals import Refusal
 
@@ -97,12 +97,12 @@ class Sheet(BaseModel):
 
 
 @router.get("", summary="This farm's accuracy, over every watch")
-def overview(office: TheOffice) -> Overview:
+def overview(office: AppContextDep) -> Overview:
     return Overview(accuracy=accuracy_of(compare(*_evidence(office, None))), watches=_watches(office, None))
 
 
 @router.post("", status_code=201, summary="Say which nests were watched, and when")
-def add_watch(watch: NewWatch, name: Worker, office: TheOffice) -> Numbered:
+def add_watch(watch: NewWatch, name: Worker, office: AppContextDep) -> Numbered:
     start, end = _aware(watch.start, office), _aware(watch.end, office)
     known = {nest.id for barn in office.site.barns if barn.id == watch.barn for nest in barn.nests}
     if strange := sorted(set(watch.nests) - known):
@@ -117,7 +117,7 @@ def add_watch(watch: NewWatch, name: Worker, office: TheOffice) -> Numbered:
 
 
 @router.get("/{watch}", summary="What was seen in one watch, beside what was recorded")
-def sheet(watch: Serial, office: TheOffice) -> Sheet:
+def sheet(watch: Serial, office: AppContextDep) -> Sheet:
     found, findings = _watch(office, watch), compare(*_evidence(office, watch))
     lines = []
     for outcome, seen, visit in findings:
@@ -132,12 +132,12 @@ def sheet(watch: Serial, office: TheOffice) -> Sheet:
 
 
 @router.delete("/{watch}", status_code=204, summary="Remove a watch, with its sightings")
-def remove_watch(watch: Serial, office: TheOffice) -> None:
+def remove_watch(watch: Serial, office: AppContextDep) -> None:
     office.database.rows(Query("DELETE FROM watches WHERE id = %(id)s RETURNING id", {"id": watch}))
 
 
 @router.post("/{watch}/sightings", status_code=201, summary="Note a bird who was seen in a nest")
-def add_sighting(watch: Serial, seen: NewSighting, office: TheOffice) -> Numbered:
+def add_sighting(watch: Serial, seen: NewSighting, office: AppContextDep) -> Numbered:
     found, time = _watch(office, watch), _aware(seen.time, office)
     if seen.nest not in found.nests or not found.start <= time <= found.end:
         raise Refusal(422, "outside_watch", "That nest or time lies outside this watch")
@@ -152,30 +152,30 @@ def add_sighting(watch: Serial, seen: NewSighting, office: TheOffice) -> Numbere
 
 
 @router.delete("/{watch}/sightings/{sighting}", status_code=204, summary="Remove a sighting")
-def remove_sighting(watch: Serial, sighting: Serial, office: TheOffice) -> None:
+def remove_sighting(watch: Serial, sighting: Serial, office: AppContextDep) -> None:
     removal = "DELETE FROM sightings WHERE watch = %(watch)s AND id = %(id)s RETURNING id"
     office.database.rows(Query(removal, {"watch": watch, "id": sighting}))
 
 
-def _evidence(office: Office, watch: int | None) -> tuple[list[Sighting], list[Recorded]]:
+def _evidence(office: AppContext, watch: int | None) -> tuple[list[Sighting], list[Recorded]]:
     given = {"watch": watch, "slack": SLACK}
     sightings, visits = (office.database.rows(Query(query, given)) for query in (_SIGHTINGS, _VISITS))
     return [Sighting(**row) for row in sightings], [Recorded(**row) for row in visits]
 
 
-def _watches(office: Office, watch: int | None) -> list[Watch]:
+def _watches(office: AppContext, watch: int | None) -> list[Watch]:
     query = """SELECT *, (SELECT count(*) FROM sightings WHERE watch = w.id) AS sightings FROM watches w
         WHERE id = coalesce(%(watch)s::bigint, id) ORDER BY start DESC"""
     return [Watch(**local(row, office.site.zone)) for row in office.database.rows(Query(query, {"watch": watch}))]
 
 
-def _watch(office: Office, watch: int) -> Watch:
+def _watch(office: AppContext, watch: int) -> Watch:
     if not (found := _watches(office, watch)):
         raise Refusal(404, "no_watch", "There is no such watch")
     return found[0]
 
 
-def _aware(time: datetime, office: Office) -> datetime:
+def _aware(time: datetime, office: AppContext) -> datetime:
     return time if time.tzinfo else time.replace(tzinfo=office.site.zone)
 
 

@@ -8,11 +8,11 @@ from pydantic import BaseModel, Field
 
 from trapnest import metrics, topics
 from trapnest.clocks import ROUND_S
-from trapnest.disk import disk_of
+from trapnest.disk import measure_disk
 from trapnest.messages import ServiceStatus
-from trapnest.metrics import Reading
+from trapnest.metrics import Sample
+from trapnest_api.context import AppContext, AppContextDep
 from trapnest_api.database import Query
-from trapnest_api.office import Office, TheOffice
 from trapnest_api.operations import checks
 from trapnest_api.operations.steward import Steward
 from trapnest_api.queries import SILENT_AFTER_S
@@ -46,16 +46,16 @@ class Health(BaseModel):
     services: dict[str, ServiceStatus] = Field(description="What each last said, or its last will")
 
 
-def start(office: Office) -> None:
+def start(office: AppContext) -> None:
     steward = office.keep(Steward(office))
     office.listen(topics.STATUS, steward.hear)
     office.every(ROUND_S, steward.make_round)
 
 
 @router.get("/health", summary="Whether the site is well. It answers 503 while the database is away")
-def health(office: TheOffice) -> Health:
+def health(office: AppContextDep) -> Health:
     silent = {row["barn"] for row in office.database.rows(Query(_SILENT_BARNS, {}))}
-    steward, disk, broker = office.desk(Steward), disk_of(office.data), bool(office.bus and office.bus.connected)
+    steward, disk, broker = office.desk(Steward), measure_disk(office.data), bool(office.bus and office.bus.connected)
     down, silent_barns = steward.down(), [barn.id for barn in office.site.barns if barn.id in silent]
     return Health(
         ok=broker and not down and not silent_barns and not disk.filling,
@@ -71,18 +71,18 @@ def health(office: TheOffice) -> Health:
 @router.get(
     "/metrics", summary="For Prometheus", response_class=Response, responses={200: {"content": {"text/plain": {}}}}
 )
-def site_metrics(office: TheOffice) -> Response:
+def site_metrics(office: AppContextDep) -> Response:
     return Response(metrics.render(_readings(office)), media_type=metrics.CONTENT_TYPE)
 
 
-def _readings(office: Office) -> Iterator[Reading]:
+def _readings(office: AppContext) -> Iterator[Sample]:
     for name, status in office.desk(Steward).statuses.items():
-        yield Reading("service_online", "Whether it is connected to its broker", status.online, {"service": name})
-        yield Reading("service_rejected_total", "Malformed messages set aside", status.rejected, {"service": name})
-    yield Reading("disk_free_bytes", "On the office's disk", disk_of(office.data).free_mb * 1e6)
+        yield Sample("service_online", "Whether it is connected to its broker", status.online, {"service": name})
+        yield Sample("service_rejected_total", "Malformed messages set aside", status.rejected, {"service": name})
+    yield Sample("disk_free_bytes", "On the office's disk", measure_disk(office.data).free_mb * 1e6)
     for (name, meaning), query in _FIGURES.items():
         for row in office.database.rows(Query(query, {})):
-            yield Reading(name, meaning, float(row.pop("value")), row)
+            yield Sample(name, meaning, float(row.pop("value")), row)
 
 
 router.include_router(checks.router)

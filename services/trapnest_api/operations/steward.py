@@ -4,13 +4,13 @@ import logging
 import time
 from typing import cast
 
-from trapnest.clocks import WRONG_S, Clocks
-from trapnest.disk import Disk, disk_of
-from trapnest.messages import ServiceStatus, Trouble
+from trapnest.clocks import WRONG_S, ClockSkewDetector
+from trapnest.disk import DiskSpace, measure_disk
+from trapnest.messages import ServiceProblem, ServiceStatus
 from trapnest.store.alerts import Alert, keep_alerts
 from trapnest.topics import Event
+from trapnest_api.context import AppContext
 from trapnest_api.database import Query
-from trapnest_api.office import Office
 
 log = logging.getLogger(__name__)
 
@@ -33,9 +33,9 @@ _SHED = """
 
 
 class Steward:
-    def __init__(self, office: Office) -> None:
+    def __init__(self, office: AppContext) -> None:
         self._office = office
-        self._clocks = Clocks()
+        self._clocks = ClockSkewDetector()
         self._began_s = time.monotonic()
         self._down_since_s: dict[str, float] = {}
         self.statuses: dict[str, ServiceStatus] = {}
@@ -50,8 +50,8 @@ class Steward:
 
     def make_round(self) -> None:
         troubles = [trouble for status in self.statuses.values() if status.online for trouble in status.troubles]
-        if (disk := disk_of(self._office.data)).filling:
-            troubles.append(Trouble(kind="disk_filling", subject=OFFICE, amount=round(disk.free_mb, -1)))
+        if (disk := measure_disk(self._office.data)).filling:
+            troubles.append(ServiceProblem(kind="disk_filling", subject=OFFICE, amount=round(disk.free_mb, -1)))
             self._shed_pictures(disk)
         standing = [*map(_alert, troubles + self._barn_clocks()), *self._absences()]
         settled = time.monotonic() - self._began_s > SETTLE_S
@@ -75,14 +75,14 @@ class Steward:
         text = "The service {} is not running. See its log, or run `trapnest doctor`."
         return [Alert("service_down", n, text.format(n), {"service": n}) for n in self.down() if n in lasting]
 
-    def _barn_clocks(self) -> list[Trouble]:
+    def _barn_clocks(self) -> list[ServiceProblem]:
         self._clocks.leads_s |= {
             row["barn"]: row["lead_s"] for row in self._office.database.rows(Query(_BARN_CLOCKS, {}))
         }
         wrong = {barn: lead_s for barn, lead_s in self._clocks.steady().items() if abs(lead_s) > WRONG_S}
-        return [Trouble(kind="wrong_clock", subject=barn, amount=lead_s) for barn, lead_s in wrong.items()]
+        return [ServiceProblem(kind="wrong_clock", subject=barn, amount=lead_s) for barn, lead_s in wrong.items()]
 
-    def _shed_pictures(self, disk: Disk) -> None:
+    def _shed_pictures(self, disk: DiskSpace) -> None:
         """The older half goes. Only rewriting the table gives its space to the records, and that needs room too."""
         with self._office.database.pool.connection() as connection:
             if shed := connection.execute(_SHED, [int(disk.free_mb * 1e6 / 4)]).rowcount:
@@ -94,7 +94,7 @@ def _post(name: str) -> str:
     return name.rpartition("-")[0] if name.startswith("detector-") else name
 
 
-def _alert(trouble: Trouble) -> Alert:
+def _alert(trouble: ServiceProblem) -> Alert:
     place = trouble.subject
     if trouble.kind == "disk_filling":
         text = f"The disk of {place} has {trouble.amount:.0f} MB left. Free some space; old pictures go first."

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Path, Response
 
 from trapnest.site.section import Id
+from trapnest_api.context import AppContextDep
 from trapnest_api.database import Query, Row
-from trapnest_api.office import TheOffice
 from trapnest_api.pictures.queries import NestPicture, VisitPictures, around_visit, latest_clear
 from trapnest_api.refusals import Refusal
 
@@ -17,7 +17,7 @@ JPEG: dict[str, Any] = {"response_class": Response, "responses": {200: {"content
 
 
 @router.get("/visits/{visit}/pictures", summary="The nest before, during and after a visit")
-def of_visit(visit: Id, office: TheOffice) -> VisitPictures:
+def of_visit(visit: Id, office: AppContextDep) -> VisitPictures:
     query = Query('SELECT barn, nest, start, "end" FROM visits WHERE id = %(id)s', {"id": visit})
     if not (row := office.database.one(query)):
         raise Refusal(404, "no_visit", "There is no such visit")
@@ -25,14 +25,14 @@ def of_visit(visit: Id, office: TheOffice) -> VisitPictures:
 
 
 @router.get("/barns/{barn}/nests/{nest}/picture", summary="A nest's latest picture with no bird in it")
-def of_nest(barn: Id, nest: Id, office: TheOffice) -> NestPicture:
+def of_nest(barn: Id, nest: Id, office: AppContextDep) -> NestPicture:
     if not (picture := latest_clear(office.database, barn, nest)):
         raise _no_picture()
     return picture
 
 
 @router.get("/pictures/{picture}.jpg", summary="One picture", **JPEG)
-def jpeg(picture: Annotated[int, Path(ge=1, lt=1 << 63)], office: TheOffice) -> Response:
+def jpeg(picture: Annotated[int, Path(ge=1, lt=1 << 63)], office: AppContextDep) -> Response:
     return stored_jpeg(office.database.one(Query("SELECT jpeg FROM pictures WHERE id = %(id)s", {"id": picture})))
 
 

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from pydantic import BaseModel, Field
 
-from trapnest_api.records.watch import MOSTLY, Watch, days_from
+from trapnest_api.records.watch import MOSTLY, ObservedTime, days_from
 
 
 class Cohort(NamedTuple):
     """Layers who are watched in the same places, and whose time on record is the same."""
 
-    watch: Watch
+    watch: ObservedTime
     first_day: date
     last_day: date
     birds: int
@@ -59,9 +59,9 @@ def laying_curve(days: Iterable[FlockDay], cohorts: Iterable[Cohort], with_infer
     return list(curve.values())
 
 
-def _changes(cohorts: Iterable[Cohort]) -> dict[Watch, dict[date, list[int]]]:
+def _changes(cohorts: Iterable[Cohort]) -> dict[ObservedTime, dict[date, list[int]]]:
     """For each watch and day, the layers whose first day it is, and those whose last."""
-    changes: dict[Watch, dict[date, list[int]]] = {}
+    changes: dict[ObservedTime, dict[date, list[int]]] = {}
     for watch, first_day, last_day, birds in cohorts:
         for side, day in enumerate((first_day, last_day)):
             changes.setdefault(watch, {}).setdefault(day, [0, 0])[side] += birds

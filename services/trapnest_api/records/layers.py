@@ -13,7 +13,7 @@ from trapnest_api.flock.register import load_birds
 from trapnest_api.records.places import Places
 from trapnest_api.records.species import BIOLOGY
 from trapnest_api.records.traits import Laying, Season, SetEgg, Traits, places_watching, traits_of, visit_laying
-from trapnest_api.records.watch import Watch
+from trapnest_api.records.watch import ObservedTime
 
 HER_VISITS = """unnest(%(birds)s::text[]) b (bird) JOIN bands w USING (bird), LATERAL (
     SELECT * FROM visits WHERE tag = w.tag AND start >= w.since AND start < w.until AND NOT retracted OFFSET 0) v"""
@@ -27,7 +27,7 @@ class Layer:
     layings: list[Laying] = field(default_factory=list)
     set_eggs: list[SetEgg] = field(default_factory=list)
     places: frozenset[str] = frozenset()
-    watch: Watch = field(default_factory=lambda: Watch([]))
+    watch: ObservedTime = field(default_factory=lambda: ObservedTime([]))
 
     def traits(self, site: Site, season: Season, with_inferred: bool) -> Traits:
         return traits_of(

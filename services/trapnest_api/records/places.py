@@ -7,7 +7,7 @@ from functools import cache
 
 from trapnest.site import Site
 from trapnest_api.database import Connection
-from trapnest_api.records.watch import Outage, Watch, days_on_record, midnight, observed_shares
+from trapnest_api.records.watch import ObservedTime, Outage, days_on_record, midnight, observed_shares
 
 FILE = "file:"
 """Begins the name of a place that is an imported file. No barn's name has a colon."""
@@ -29,8 +29,8 @@ class Places:
         self.barns = self.shares.keys() - self.files
         self.watch = cache(self._watch)
 
-    def _watch(self, places: frozenset[str]) -> Watch:
-        return Watch(self.shares.get(place, {}) for place in places)
+    def _watch(self, places: frozenset[str]) -> ObservedTime:
+        return ObservedTime(self.shares.get(place, {}) for place in places)
 
 
 def sum_days(connection: Connection, days: Collection[date], site: Site) -> bool:

@@ -8,10 +8,10 @@ from fastapi import APIRouter, Depends
 from fastapi import Query as InQuery
 
 from trapnest_api.accounts.access import admin
+from trapnest_api.context import AppContext, AppContextDep
 from trapnest_api.database import Query, Row
 from trapnest_api.flock import register
 from trapnest_api.flock.forms import Who
-from trapnest_api.office import Office, TheOffice
 from trapnest_api.records import forms, queries, summaries
 from trapnest_api.records.layers import load_layers
 from trapnest_api.records.watch import days_from
@@ -25,25 +25,25 @@ router = APIRouter(prefix="/records", tags=["records"], dependencies=[Depends(su
 Scope = Annotated[forms.Scope, InQuery()]
 
 
-def start(office: Office) -> None:
+def start(office: AppContext) -> None:
     office.every(CATCH_UP_EVERY_S, partial(_keep_up, office))
     office.every(OPEN_GAPS_EVERY_S, partial(summaries.mark_open_gaps, office))
 
 
-def _keep_up(office: Office) -> None:
+def _keep_up(office: AppContext) -> None:
     summaries.follow_site(office)
     summaries.catch_up(office, CATCH_UP_EVERY_S * 30)
 
 
 @router.get("/flock", summary="Each day's eggs, with hen-day and hen-housed rates")
-def flock_record(scope: Scope, office: TheOffice) -> forms.FlockRecord:
+def flock_record(scope: Scope, office: AppContextDep) -> forms.FlockRecord:
     with office.database.transaction() as connection:
         days = queries.flock_days(connection, scope, office.site)
     return forms.FlockRecord(days=days, pending=_pending(office))
 
 
 @router.get("/nests", summary="How much each nest is used", response_model=list[forms.NestUse])
-def nest_use(scope: Scope, office: TheOffice) -> list[Row]:
+def nest_use(scope: Scope, office: AppContextDep) -> list[Row]:
     """A nest of the site that nobody visited is listed too."""
     used = office.database.rows(Query("SELECT * FROM nest_use WHERE season = %(season)s", vars(scope)))
     unused = dict.fromkeys(forms.NestUse.model_fields, 0)
@@ -52,17 +52,17 @@ def nest_use(scope: Scope, office: TheOffice) -> list[Row]:
 
 
 @router.get("/ranking", summary="Birds by a trait, best first", response_model=forms.Ranking)
-def ranking(wanted: Annotated[forms.RankingFilter, InQuery()], office: TheOffice) -> Row:
+def ranking(wanted: Annotated[forms.RankingFilter, InQuery()], office: AppContextDep) -> Row:
     return _ranked(office, queries.ranking(wanted))
 
 
 @router.get("/families", summary="Families by their mean for a trait, best first", response_model=forms.FamilyRanking)
-def families(wanted: Annotated[forms.FamilyFilter, InQuery()], office: TheOffice) -> Row:
+def families(wanted: Annotated[forms.FamilyFilter, InQuery()], office: AppContextDep) -> Row:
     return _ranked(office, queries.families(wanted))
 
 
 @router.get("/birds/{bird:path}", summary="A bird's traits and laying calendar")
-def bird_record(bird: Who, scope: Scope, office: TheOffice) -> forms.BirdRecord:
+def bird_record(bird: Who, scope: Scope, office: AppContextDep) -> forms.BirdRecord:
     with office.database.transaction() as connection:
         season = queries.season_of(connection, scope)
         (layer,) = load_layers(connection, [register.find(connection, bird).id], office.site)
@@ -79,12 +79,12 @@ def bird_record(bird: Who, scope: Scope, office: TheOffice) -> forms.BirdRecord:
 
 
 @router.get("/seasons", summary="The seasons, newest first", response_model=list[forms.SeasonRow])
-def seasons(office: TheOffice) -> list[Row]:
+def seasons(office: AppContextDep) -> list[Row]:
     return office.database.rows(Query("SELECT * FROM seasons WHERE id > 0 ORDER BY first_day DESC", {}))
 
 
 @router.post("/seasons", summary="Name a season", status_code=201, dependencies=[admin])
-def add_season(season: forms.NewSeason, office: TheOffice) -> forms.SeasonRow:
+def add_season(season: forms.NewSeason, office: AppContextDep) -> forms.SeasonRow:
     with register.changing(office) as connection:
         added = connection.execute(
             """INSERT INTO seasons (name, first_day, last_day) SELECT %(name)s, %(first_day)s, %(last_day)s
@@ -101,15 +101,15 @@ def add_season(season: forms.NewSeason, office: TheOffice) -> forms.SeasonRow:
 
 
 @router.delete("/seasons/{season}", summary="Remove a season; its records stay", status_code=204, dependencies=[admin])
-def remove_season(season: forms.SeasonId, office: TheOffice) -> None:
+def remove_season(season: forms.SeasonId, office: AppContextDep) -> None:
     with register.changing(office) as connection:
         connection.execute("DELETE FROM seasons WHERE id = %s AND id > 0", [season])
 
 
-def _ranked(office: Office, query: Query) -> Row:
+def _ranked(office: AppContext, query: Query) -> Row:
     rows = office.database.rows(query)
     return {"items": rows, "total": rows[0]["total"] if rows else 0, "pending": _pending(office)}
 
 
-def _pending(office: Office) -> bool:
+def _pending(office: AppContext) -> bool:
     return summaries.backlog(office, summaries.SMALL_BACKLOG) == summaries.SMALL_BACKLOG

@@ -10,10 +10,10 @@ from datetime import date, datetime, tzinfo
 
 from trapnest.site import Site
 from trapnest_api.alerts.birds import watch_birds
+from trapnest_api.context import AppContext, AppContextDep
 from trapnest_api.database import Connection, Query
 from trapnest_api.flock.register import changing
 from trapnest_api.hatching.parents import settle_parents
-from trapnest_api.office import Office, TheOffice
 from trapnest_api.records import places
 from trapnest_api.records.layers import load_layers, store_traits
 from trapnest_api.records.watch import midnight
@@ -25,14 +25,14 @@ _PATIENCE_S = 5
 _EVERYTHING = 1 << 30
 
 
-def catch_up(office: Office, within_s: float = float("inf")) -> None:
+def catch_up(office: AppContext, within_s: float = float("inf")) -> None:
     deadline_s = time.monotonic() + within_s
     while time.monotonic() < deadline_s and backlog(office, 1) and not office.stopping.is_set():
         with changing(office) as connection:
             _step(connection, office.site)
 
 
-def fresh(office: TheOffice) -> None:
+def fresh(office: AppContextDep) -> None:
     """For a route that reads summaries. A small change can turn out large, as a day's first visit does."""
     deadline_s = time.monotonic() + _PATIENCE_S
     while 0 < backlog(office, SMALL_BACKLOG) < SMALL_BACKLOG and time.monotonic() < deadline_s:
@@ -41,7 +41,7 @@ def fresh(office: TheOffice) -> None:
                 _step(connection, office.site)
 
 
-def backlog(office: Office, at_most: int) -> int:
+def backlog(office: AppContext, at_most: int) -> int:
     with office.database.pool.connection() as connection:
         return _backlog(connection, at_most)
 
@@ -50,7 +50,7 @@ def _backlog(connection: Connection, at_most: int) -> int:
     return connection.execute("SELECT FROM stale LIMIT %s", [at_most]).rowcount
 
 
-def follow_site(office: Office) -> None:
+def follow_site(office: AppContext) -> None:
     """Another time zone or species changes every summary."""
     basis = f"{RULES_VERSION} {office.site.timezone} {office.site.species}"
     if office.database.rows(Query("SELECT site FROM summary_basis", {})) != [{"site": basis}]:
@@ -88,7 +88,7 @@ def mark_days(connection: Connection, days: Collection[date], zone: tzinfo) -> N
     connection.execute("INSERT INTO stale SELECT 'time', unnest(%s::text[])", [keys])
 
 
-def mark_open_gaps(office: Office) -> None:
+def mark_open_gaps(office: AppContext) -> None:
     """They grow with no change to their rows."""
     with office.database.transaction() as connection:
         connection.execute(

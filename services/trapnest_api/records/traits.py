@@ -1,4 +1,4 @@
-"""A bird's traits from her eggs, for the app and for `trapnest traits` alike. docs/traits.md defines each."""
+"""A bird's traits from her eggs, for the app and for `trapnest traits` alike. docs/reference/traits.md defines each."""
 
 from cmath import phase, rect
 from collections import Counter
@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field
 from trapnest.messages import Basis
 from trapnest_api.flock.bird import Bird
 from trapnest_api.records.species import Biology
-from trapnest_api.records.watch import Watch
+from trapnest_api.records.watch import ObservedTime
 
 SETTLING_D = 7  # a bird who lays so soon after the nests are first watched was probably laying before
 
@@ -102,7 +102,7 @@ def places_watching(bird: Bird, own: Collection[str], barns: Collection[str], fi
 def traits_of(
     bird: Bird,
     layings: Iterable[Laying],
-    watch: Watch,
+    watch: ObservedTime,
     biology: Biology,
     *,
     set_eggs: Iterable[SetEgg] = (),
@@ -133,7 +133,9 @@ def _order(laying: Laying) -> tuple[date, float]:
     return laying.day, laying.time.timestamp() if laying.time else 0
 
 
-def _time_on_record(bird: Bird, ever: list[Laying], watch: Watch, biology: Biology, season: Season) -> dict[str, Any]:
+def _time_on_record(
+    bird: Bird, ever: list[Laying], watch: ObservedTime, biology: Biology, season: Season
+) -> dict[str, Any]:
     first = max(bird.hatched + timedelta(biology.grown_d) if bird.hatched else date.min, bird.arrived or date.min)
     last = bird.departed or date.max
     if ever:
@@ -145,7 +147,7 @@ def _time_on_record(bird: Bird, ever: list[Laying], watch: Watch, biology: Biolo
     return {"first_day": first, "last_day": last, "days": days, "days_observed": observed_d}
 
 
-def _age_at_first_egg(bird: Bird, first_egg: Laying, watch: Watch, biology: Biology) -> int | None:
+def _age_at_first_egg(bird: Bird, first_egg: Laying, watch: ObservedTime, biology: Biology) -> int | None:
     """Unknown where her record began too late: a season after she was grown, or with the nests finding her in lay."""
     if bird.hatched is None:
         return None
@@ -154,7 +156,7 @@ def _age_at_first_egg(bird: Bird, first_egg: Laying, watch: Watch, biology: Biol
     return None if missed_d > (0 if in_lay else 365) else (first_egg.day - bird.hatched).days
 
 
-def _rhythm(layings: Sequence[Laying], watch: Watch, biology: Biology) -> dict[str, Any]:
+def _rhythm(layings: Sequence[Laying], watch: ObservedTime, biology: Biology) -> dict[str, Any]:
     clutches, pauses_d, intervals_h = [layings[0].eggs], [], []
     for before, laying in pairwise(layings):
         apart_d = (laying.day - before.day).days

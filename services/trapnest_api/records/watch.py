@@ -21,7 +21,7 @@ class Outage(NamedTuple):
     """The one nest that a camera was blind to, if it saw the others."""
 
 
-class Watch:
+class ObservedTime:
     """The observed share of each day, where a bird lives."""
 
     def __init__(self, places: Iterable[Mapping[date, float]]) -> None:

@@ -12,10 +12,10 @@ from trapnest.site import Site
 from trapnest_api.accounts.access import Worker
 from trapnest_api.barn.routes import NamedVisit
 from trapnest_api.collection.coding import retrace
+from trapnest_api.context import AppContext, AppContextDep
 from trapnest_api.database import Query, Row, Serial
 from trapnest_api.filters import NestFilter
 from trapnest_api.listing import Listing, local
-from trapnest_api.office import Office, TheOffice
 from trapnest_api.review import corrections
 from trapnest_api.review.reasons import Reason, read_reason
 from trapnest_api.review.suspects import Suspect, suspects
@@ -95,7 +95,7 @@ Listing("corrections", "Corrections", CorrectionRow, NestFilter, _corrections, (
 
 
 @router.get("/review/{visit}", summary="Any visit, with its reasons, likely birds and corrections", response_model=Case)
-def case(visit: Name, office: TheOffice) -> Row:
+def case(visit: Name, office: AppContextDep) -> Row:
     zone = office.site.zone
     with office.database.transaction() as connection:
         found = corrections.standing_visit(connection, visit)
@@ -112,7 +112,7 @@ def case(visit: Name, office: TheOffice) -> Row:
 def bands(
     visit: Name,
     like: Annotated[str, fastapi.Query(min_length=1, max_length=64, description="Part of a band or a bird's number")],
-    office: TheOffice,
+    office: AppContextDep,
 ) -> list[Row]:
     with office.database.transaction() as connection:
         return connection.execute(
@@ -129,20 +129,20 @@ def bands(
 @router.post(
     "/visits/{id}/corrections", summary="Confirm or correct a visit", status_code=201, response_model=CorrectionRow
 )
-def correct(id: Name, ruling: Ruling, author: Worker, office: TheOffice) -> Row:
+def correct(id: Name, ruling: Ruling, author: Worker, office: AppContextDep) -> Row:
     with office.database.transaction() as connection:
         made = corrections.correct(connection, id, author, ruling.tag, ruling.eggs)
     return _settled(office, made)
 
 
 @router.post("/corrections/{id}/undo", summary="Undo a correction", response_model=CorrectionRow)
-def undo(id: Serial, author: Worker, office: TheOffice) -> Row:
+def undo(id: Serial, author: Worker, office: AppContextDep) -> Row:
     with office.database.transaction() as connection:
         corrections.undo(connection, id, author)
     return _settled(office, id)
 
 
-def _settled(office: Office, correction: int) -> Row:
+def _settled(office: AppContext, correction: int) -> Row:
     (row,) = office.database.rows(Query(f"{_CORRECTIONS} WHERE c.id = %(id)s", {"id": correction}))
     retrace(office, (row["barn"], row["nest"]))
     return local(row, office.site.zone)

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from trapnest.site.sensors import Value
 from trapnest.store.alerts import Alert, keep_alerts
+from trapnest_api.context import AppContext
 from trapnest_api.database import Row
-from trapnest_api.office import Office
 
 KINDS = ("sensor_high", "sensor_low", "sensor_silent")
 CALM = "5 min"  # within its limits for this long, so that a value which hovers at one raises a single alert
@@ -21,7 +21,7 @@ _LATELY = f"""
 
 
 class LimitWatch:
-    def __init__(self, office: Office) -> None:
+    def __init__(self, office: AppContext) -> None:
         self._office = office
         self._clear = False
 

@@ -13,10 +13,10 @@ from trapnest.messages import Name, Rejection, ServiceStatus
 from trapnest.site import Site
 from trapnest.topics import Event
 from trapnest_api.accounts.access import admin
+from trapnest_api.context import AppContext, AppContextDep
 from trapnest_api.database import Query, Row
 from trapnest_api.filters import NestFilter, Period
 from trapnest_api.listing import Listing, local
-from trapnest_api.office import Office, TheOffice
 from trapnest_api.sensors import placing
 from trapnest_api.sensors.limits import LimitWatch
 
@@ -84,12 +84,12 @@ class RejectionRow(Rejection):
     service: str
 
 
-def start(office: Office) -> None:
+def start(office: AppContext) -> None:
     office.every(LIMITS_EVERY_S, LimitWatch(office))
     office.listen(topics.STATUS, partial(_keep_rejections, office))
 
 
-def _keep_rejections(office: Office, event: Event) -> None:
+def _keep_rejections(office: AppContext, event: Event) -> None:
     if isinstance(event.message, ServiceStatus) and event.message.rejections:
         with office.database.transaction() as connection, connection.cursor() as cursor:
             cursor.executemany(
@@ -129,7 +129,7 @@ Listing(
 
 
 @router.get("/sensors", summary="Every sensor's latest readings, with their limits", response_model=Sensors)
-def sensors(wanted: Annotated[SeriesFilter, fastapi.Query()], office: TheOffice) -> Row:
+def sensors(wanted: Annotated[SeriesFilter, fastapi.Query()], office: AppContextDep) -> Row:
     site, (sql, given) = office.site, _series(wanted)
     rows = office.database.rows(Query(f"{sql} ORDER BY barn, nest NULLS FIRST, sensor, name", given))
     placed = {(barn.id, sensor.id): sensor for barn in site.barns for sensor in barn.sensors}
@@ -152,7 +152,7 @@ def sensors(wanted: Annotated[SeriesFilter, fastapi.Query()], office: TheOffice)
 
 
 @router.get("/readings/summary", summary="Means and extremes, by the farm's clock", response_model=list[Span])
-def summary(wanted: Annotated[SummaryFilter, fastapi.Query()], office: TheOffice) -> list[Row]:
+def summary(wanted: Annotated[SummaryFilter, fastapi.Query()], office: AppContextDep) -> list[Row]:
     """The latest 2,000 spans of each series. One with no readings is left out."""
     start = "start" if wanted.by == "quarter_hour" else "date_trunc(%(by)s, start, %(zone)s)"
     sql = f"""SELECT s AS series, spans.* FROM unnest(%(series)s::int[]) s, LATERAL (
@@ -166,7 +166,7 @@ def summary(wanted: Annotated[SummaryFilter, fastapi.Query()], office: TheOffice
 
 
 @router.get("/site/rejections", response_model=list[RejectionRow], dependencies=[admin])
-def rejections(office: TheOffice) -> list[Row]:
+def rejections(office: AppContextDep) -> list[Row]:
     """The latest message that was set aside on each topic in the last week, and why."""
     sql = "SELECT * FROM rejections WHERE time > now() - interval '7 days' ORDER BY time DESC"
     return [local(row, office.site.zone) for row in office.database.rows(Query(sql, {}))]

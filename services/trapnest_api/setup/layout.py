@@ -7,10 +7,10 @@ from pydantic import BaseModel, Field
 
 from trapnest.geometry import Point
 from trapnest.site import Nest, Species
-from trapnest.site.readers import Line, Profile, Reader
+from trapnest.site.readers import ModbusLine, Profile, Reader
 from trapnest.site.section import Id
 from trapnest_api.accounts.access import Admin
-from trapnest_api.office import TheOffice
+from trapnest_api.context import AppContextDep
 from trapnest_api.setup import edits
 from trapnest_api.setup.edits import find
 from trapnest_api.setup.owner import Owner
@@ -18,7 +18,7 @@ from trapnest_api.setup.owner import Owner
 router = APIRouter(prefix="/site")
 
 
-async def _owner(office: TheOffice) -> Owner:
+async def _owner(office: AppContextDep) -> Owner:
     return office.desk(Owner)
 
 
@@ -104,7 +104,7 @@ def unpair_reader(barn: Id, nest: Id, owner: TheOwner, by: Admin) -> None:
 
 
 @router.put("/barns/{barn}/lines", summary="Add a line of readers, or replace the one of this id", status_code=204)
-def put_line(barn: Id, line: Line, owner: TheOwner, by: Admin) -> None:
+def put_line(barn: Id, line: ModbusLine, owner: TheOwner, by: Admin) -> None:
     owner.change(by, lambda site: edits.put(find(site, "barn", barn), "line", line.model_dump()))
 
 

@@ -8,12 +8,12 @@ from fastapi import APIRouter, Response
 from pydantic import BaseModel, ConfigDict, Field
 
 from trapnest import topics
-from trapnest.errands import Pairing, Preview, ReadersFound, Watching
+from trapnest.control import Pairing, Preview, PreviewRequest, ReadersFound
 from trapnest.messages import Box, PictureRating
 from trapnest.site import Barn
 from trapnest.site.section import Id
 from trapnest.topics import Event
-from trapnest_api.office import Office, TheOffice
+from trapnest_api.context import AppContext, AppContextDep
 from trapnest_api.pictures.routes import JPEG
 from trapnest_api.refusals import Refusal
 from trapnest_api.setup.edits import missing
@@ -59,10 +59,10 @@ class Sight(BaseModel):
 
 
 @router.post("/cameras/{camera}/watch", summary="What a camera sees. Repeat it every second or two")
-def watch(barn: Id, camera: Id, office: TheOffice) -> Sight:
+def watch(barn: Id, camera: Id, office: AppContextDep) -> Sight:
     if all(each.id != camera for each in _barn(office, barn).cameras):
         raise missing("camera", camera)
-    office.publish([Event(topics.WATCHING, barn, camera, Watching())])
+    office.publish([Event(topics.PREVIEW_REQUEST, barn, camera, PreviewRequest())])
     if preview := office.desk(Answers).preview(barn, camera):
         return Sight(
             answered=True, time=preview.time, boxes=preview.boxes, fault=preview.fault, ratings=preview.ratings
@@ -71,14 +71,14 @@ def watch(barn: Id, camera: Id, office: TheOffice) -> Sight:
 
 
 @router.get("/cameras/{camera}/picture.jpg", summary="A watched camera's picture", **JPEG)
-def picture(barn: Id, camera: Id, office: TheOffice) -> Response:
+def picture(barn: Id, camera: Id, office: AppContextDep) -> Response:
     if not (preview := office.desk(Answers).preview(barn, camera)) or not preview.jpeg:
         raise Refusal(404, "no_picture", "There is no such picture. Watch the camera first")
     return Response(preview.jpeg, media_type="image/jpeg")
 
 
 @router.post("/pairing", summary="Search the lines for readers, and the bands held to them. Repeat it every second")
-def search(barn: Id, pairing: Search, office: TheOffice) -> list[ReadersFound]:
+def search(barn: Id, pairing: Search, office: AppContextDep) -> list[ReadersFound]:
     lines = _barn(office, barn).lines
     if pairing.profile not in office.site.profiles:
         raise missing("reader_profile", pairing.profile)
@@ -87,7 +87,7 @@ def search(barn: Id, pairing: Search, office: TheOffice) -> list[ReadersFound]:
     return [found for found in answers if found and found.pairing == pairing.id]
 
 
-def _barn(office: Office, name: str) -> Barn:
+def _barn(office: AppContext, name: str) -> Barn:
     if all(barn.id != name for barn in office.site.barns):
         raise missing("barn", name)
     return office.site.barn(name)

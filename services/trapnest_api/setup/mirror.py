@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from trapnest.site import Site
-from trapnest.site.writing import document_of, site_text, veiled
+from trapnest.site.writing import document_of, masked_document, site_text
 
 Move = Literal["none", "take the file", "write the file", "conflict"]
 
@@ -45,7 +45,7 @@ def write_site(path: Path, site: Site, version: int, agreed: Site | None) -> Non
     if before and not (before.st_mode & _ANY_WRITE and os.access(path, os.W_OK)):  # root may, but was asked not to
         raise PermissionError(0, "It is read-only")
     document, mode = document_of(site), stat.S_IMODE(before.st_mode) if before else 0o600
-    if document != veiled(site):
+    if document != masked_document(site):
         mode &= ~stat.S_IRWXO
     if before and not (agreed and path.read_bytes() == site_text(document_of(agreed)).encode()):
         shutil.copy2(path, path.with_name(f"{path.name}.before-{version}"))

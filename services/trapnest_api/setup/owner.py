@@ -10,16 +10,16 @@ from psycopg.types.json import Json
 from pydantic import BaseModel, Field, ValidationError
 
 from trapnest import topics
-from trapnest.errands import SiteInUse
-from trapnest.errors import InputError, first_fault, redact
+from trapnest.control import SiteInUse
+from trapnest.errors import InputError, first_fault
 from trapnest.messages import MAX_MESSAGE_BYTES, SiteConfig
 from trapnest.site import Site, load_site
 from trapnest.site.parts import config_for
-from trapnest.site.writing import Document, document_of, unveiled
-from trapnest.store.sites import Edition, latest_site
+from trapnest.site.writing import Document, document_of, restore_masked
+from trapnest.store.sites import SiteVersion, latest_site
 from trapnest.topics import Event
+from trapnest_api.context import AppContext
 from trapnest_api.database import Query
-from trapnest_api.office import Office
 from trapnest_api.refusals import Refusal
 from trapnest_api.setup import mirror
 
@@ -39,7 +39,7 @@ class FileState(BaseModel):
 
 
 class Owner:
-    def __init__(self, office: Office) -> None:
+    def __init__(self, office: AppContext) -> None:
         self._office, self._path = office, office.site_file
         self._lock = threading.RLock()
         self._stamp = self._last_stamp = mirror.stamp(self._path)
@@ -52,7 +52,7 @@ class Owner:
         if edition := self._latest():
             self._adopt(edition)
         else:
-            self._save(unveiled(office.site, None), None, 1)
+            self._save(restore_masked(office.site, None), None, 1)
         self._reconcile()
 
     def change(self, author: str, edit: Callable[[Document], object]) -> None:
@@ -61,9 +61,9 @@ class Owner:
                 self._reconcile()
             edit(document := document_of(self.edition.site))
             try:
-                site = unveiled(Site.model_validate(document), self.edition.site)
+                site = restore_masked(Site.model_validate(document), self.edition.site)
             except ValidationError as error:
-                reason = redact(first_fault(error))
+                reason = first_fault(error).text
                 raise Refusal(422, "site_invalid", reason, reason=reason) from None
             if not mirror.same(site, self.edition.site):
                 self._save(site, author, self.edition.version + 1)
@@ -85,7 +85,7 @@ class Owner:
             if bus and bus.connections != self._connections:  # the broker may have lost what it retained
                 self._connections = bus.connections
                 self._tell(self._barns)
-                bus.report(self.file.detail[:500])
+                bus.report_detail(self.file.detail[:500])
             elif time.monotonic() >= self._remind_at_s:
                 self._tell({barn for (barn, _), said in self.in_use.items() if said.version < self.edition.version})
 
@@ -98,16 +98,16 @@ class Owner:
                 self._save(self.edition.site, None, said.version + 1)
                 self._reconcile()
 
-    def _latest(self, *, agreed: bool = False) -> Edition | None:
+    def _latest(self, *, agreed: bool = False) -> SiteVersion | None:
         with self._office.database.transaction() as connection:
             return latest_site(connection, agreed=agreed)
 
-    def _adopt(self, edition: Edition) -> None:
+    def _adopt(self, edition: SiteVersion) -> None:
         self._configs = {barn.id: self._config(edition, barn.id) for barn in edition.site.barns}
         self.edition, self._office.site = edition, edition.site
         self._barns |= self._configs.keys()
 
-    def _config(self, edition: Edition, barn: str) -> SiteConfig:
+    def _config(self, edition: SiteVersion, barn: str) -> SiteConfig:
         config = config_for(edition.site, edition.site.barn(barn), edition.version, self._office.site_key)
         if len(config.model_dump_json().encode()) > MAX_MESSAGE_BYTES:
             raise InputError(f"Barn {barn} takes more than {MAX_MESSAGE_BYTES >> 20} MB to describe. Make two of it")
@@ -115,14 +115,14 @@ class Owner:
 
     def _save(self, site: Site, author: str | None, version: int) -> None:
         for barn in site.barns:  # store nothing that could not be sent
-            self._config(Edition(version, site), barn.id)
+            self._config(SiteVersion(version, site), barn.id)
         with self._office.database.transaction() as connection:
             connection.execute(
                 "INSERT INTO site_versions (version, author, site, agreed) VALUES (%s, %s, %s, %s)",
                 [version, author, Json(document_of(site)), version == 1],
             )
         log.info("Version %d of the site, from %s", version, author or self._path)
-        self._adopt(Edition(version, site))
+        self._adopt(SiteVersion(version, site))
         self._tell(self._barns)
 
     def _tell(self, barns: set[str]) -> None:
@@ -134,9 +134,9 @@ class Owner:
         """A file that was downloaded from the app has its passwords veiled."""
         site = load_site(self._path)
         try:
-            return unveiled(site, self.edition.site)
+            return restore_masked(site, self.edition.site)
         except InputError:
-            return unveiled(site, agreed)
+            return restore_masked(site, agreed)
 
     def _reconcile(self, *, overwrite: bool = False) -> None:
         stamp = mirror.stamp(self._path)
@@ -153,7 +153,7 @@ class Owner:
             self.file = state
             log.log(logging.WARNING if state.detail else logging.INFO, state.detail or "The site file is in step")
             if self._office.bus:
-                self._office.bus.report(state.detail[:500])
+                self._office.bus.report_detail(state.detail[:500])
 
     def _compare(self, agreed: Site | None) -> FileState:
         site = self._read(agreed)

@@ -7,12 +7,12 @@ from fastapi import APIRouter, Path, Response
 from pydantic import BaseModel, Field
 
 from trapnest import topics
-from trapnest.errands import SiteInUse
+from trapnest.control import SiteInUse
 from trapnest.site import Site
-from trapnest.site.writing import Document, site_text, veiled
+from trapnest.site.writing import Document, masked_document, site_text
 from trapnest_api.accounts.access import Admin, admin
+from trapnest_api.context import AppContext, AppContextDep
 from trapnest_api.database import Query, Row
-from trapnest_api.office import Office, TheOffice
 from trapnest_api.refusals import Refusal
 from trapnest_api.setup import layout, live
 from trapnest_api.setup.layout import TheOwner
@@ -23,7 +23,7 @@ router.include_router(layout.router)
 router.include_router(live.router)
 
 
-def start(office: Office) -> None:
+def start(office: AppContext) -> None:
     owner, answers = office.keep(Owner(office)), office.keep(live.Answers())
     office.every(TEND_EVERY_S, owner.tend)
     office.listen(topics.SITE_IN_USE, owner.hear)
@@ -63,7 +63,7 @@ def standing(owner: TheOwner) -> Standing:
         for (barn, service), said in sorted(owner.in_use.copy().items())
         if barn in barns
     ]
-    shown = Site.model_validate(veiled(site))
+    shown = Site.model_validate(masked_document(site))
     return Standing(version=version, site=shown, profiles=list(site.profiles), file=owner.file, services=services)
 
 
@@ -75,7 +75,7 @@ def standing(owner: TheOwner) -> Standing:
 )
 def site_file(owner: TheOwner) -> Response:
     saved_as = {"Content-Disposition": 'attachment; filename="site.yaml"'}
-    return Response(site_text(veiled(owner.edition.site)), media_type="application/yaml", headers=saved_as)
+    return Response(site_text(masked_document(owner.edition.site)), media_type="application/yaml", headers=saved_as)
 
 
 @router.post("/site/file", summary="Say which is right, where the site file and the office differ")
@@ -85,12 +85,14 @@ def settle(choice: Choice, owner: TheOwner, by: Admin) -> FileState:
 
 
 @router.get("/site/versions", summary="The latest 100 versions of the site", response_model=list[Version])
-def versions(office: TheOffice) -> list[Row]:
+def versions(office: AppContextDep) -> list[Row]:
     return office.database.rows(Query("SELECT version, time, author FROM site_versions ORDER BY 1 DESC LIMIT 100", {}))
 
 
 @router.post("/site/versions/{version}/restore", summary="Make an earlier version the newest", status_code=204)
-def restore(version: Annotated[int, Path(ge=1, le=MAX_VERSION)], office: TheOffice, owner: TheOwner, by: Admin) -> None:
+def restore(
+    version: Annotated[int, Path(ge=1, le=MAX_VERSION)], office: AppContextDep, owner: TheOwner, by: Admin
+) -> None:
     if not (row := office.database.one(Query("SELECT site FROM site_versions WHERE version = %(v)s", {"v": version}))):
         raise Refusal(404, "no_version", f"The site has had no version {version}")
 

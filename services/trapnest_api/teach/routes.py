@@ -9,12 +9,12 @@ from fastapi import Query as Parameter
 from pydantic import BaseModel, Field
 
 from trapnest import topics
-from trapnest.errands import FrameId, FramesWanted, ModelName, ModelReport
+from trapnest.control import FrameId, FramesRequest, ModelName, ModelReport
 from trapnest.site.section import Id
 from trapnest.topics import Event
 from trapnest_api.accounts.access import Admin, Worker, admin
+from trapnest_api.context import AppContext, AppContextDep
 from trapnest_api.database import Query, Row
-from trapnest_api.office import Office, TheOffice
 from trapnest_api.pictures.routes import JPEG, stored_jpeg
 from trapnest_api.refusals import Refusal
 from trapnest_api.teach import frames
@@ -30,16 +30,16 @@ _COUNTS = """
     FROM frames"""
 
 
-def start(office: Office) -> None:
+def start(office: AppContext) -> None:
     school = office.keep(School(office))
     office.every(TEND_EVERY_S, school.tend)
     office.listen(topics.STATUS, school.hear_status)
     office.listen(topics.MODEL_REPORT, school.hear_report)
     office.listen(topics.PROGRESS, school.hear_progress)
-    office.listen(topics.FROM_TRAINER.pieces, school.hear_piece)
+    office.listen(topics.FROM_TRAINER.chunks, school.hear_piece)
     office.listen(topics.FRAME_TO_LABEL, partial(frames.take_from_barn, office.database))
     for ferry in (topics.TO_BARN, topics.TO_TRAINER):
-        office.listen(ferry.wanted, partial(school.send_piece, ferry))
+        office.listen(ferry.requests, partial(school.send_piece, ferry))
 
 
 class Counts(BaseModel):
@@ -92,7 +92,7 @@ class NewTraining(BaseModel):
 
 
 @router.get("", summary="Frames, trainings and the model in each barn")
-def overview(office: TheOffice) -> Overview:
+def overview(office: AppContextDep) -> Overview:
     school, order = office.desk(School), office.desk(School).last_order()
     trainings = office.database.rows(Query(f"SELECT *, {MODEL_NAME} AS model FROM trainings ORDER BY started DESC", {}))
     return Overview(
@@ -105,10 +105,10 @@ def overview(office: TheOffice) -> Overview:
 
 
 @router.post("/frames", summary="Gather frames to label; those from barns arrive shortly after", status_code=204)
-def gather(gathering: Gathering, office: TheOffice) -> None:
+def gather(gathering: Gathering, office: AppContextDep) -> None:
     if gathering.source == "barns":
-        wanted = FramesWanted(limit=gathering.limit)
-        office.publish(Event(topics.FRAMES_WANTED, barn.id, "", wanted) for barn in office.site.barns)
+        wanted = FramesRequest(limit=gathering.limit)
+        office.publish(Event(topics.FRAMES_REQUEST, barn.id, "", wanted) for barn in office.site.barns)
     else:
         with office.database.transaction() as connection:
             frames.take_from_pictures(connection, gathering.limit)
@@ -116,7 +116,7 @@ def gather(gathering: Gathering, office: TheOffice) -> None:
 
 @router.get("/frames", summary="Frames, the latest checked or taken first", response_model=list[Frame])
 def listed(
-    office: TheOffice, state: State = "waiting", limit: Annotated[int, Parameter(ge=1, le=5000)] = 100
+    office: AppContextDep, state: State = "waiting", limit: Annotated[int, Parameter(ge=1, le=5000)] = 100
 ) -> list[Row]:
     query = f"SELECT {', '.join(Frame.model_fields)} FROM frames WHERE state = %(state)s"
     order = " ORDER BY checked DESC, time DESC, id LIMIT %(limit)s"
@@ -124,26 +124,26 @@ def listed(
 
 
 @router.get("/frames/{frame}.jpg", summary="A frame's picture", **JPEG)
-def jpeg(frame: FrameId, office: TheOffice) -> Response:
+def jpeg(frame: FrameId, office: AppContextDep) -> Response:
     return stored_jpeg(office.database.one(Query("SELECT jpeg FROM frames WHERE id = %(id)s", {"id": frame})))
 
 
 @router.put("/frames/{frame}", summary="Check a frame: say where its birds and eggs are", status_code=204)
-def check(frame: FrameId, labels: Labels, office: TheOffice, by: Worker) -> None:
+def check(frame: FrameId, labels: Labels, office: AppContextDep, by: Worker) -> None:
     with office.database.transaction() as connection:
         if not frames.check(connection, frame, labels.boxes, by):
             raise _no_frame()
 
 
 @router.delete("/frames/{frame}", summary="Skip a frame; it is neither learnt nor offered again", status_code=204)
-def skip(frame: FrameId, office: TheOffice) -> None:
+def skip(frame: FrameId, office: AppContextDep) -> None:
     query = "UPDATE frames SET state = 'skipped' WHERE id = %(id)s RETURNING id"
     if not office.database.one(Query(query, {"id": frame})):
         raise _no_frame()
 
 
 @router.post("/trainings", summary="Train on the checked frames, then compare the new model", status_code=204)
-def train(training: NewTraining, office: TheOffice, by: Admin) -> None:
+def train(training: NewTraining, office: AppContextDep, by: Admin) -> None:
     if not office.desk(School).has_trainer:
         raise Refusal(409, "no_trainer", "No trainer is running. Install Trapnest with its `train` extra, and restart")
     if not _counts(office).to_learn_from:
@@ -152,16 +152,16 @@ def train(training: NewTraining, office: TheOffice, by: Admin) -> None:
 
 
 @router.delete("/trainings/{training}", summary="Stop a training", status_code=204, dependencies=[admin])
-def stop(training: Id, office: TheOffice) -> None:
+def stop(training: Id, office: AppContextDep) -> None:
     office.desk(School).stop(training)
 
 
 @router.post("/orders", summary="Have every barn compare a model with its own, or switch to it", status_code=204)
-def give(order: Order, office: TheOffice, by: Admin) -> None:
+def give(order: Order, office: AppContextDep, by: Admin) -> None:
     office.desk(School).order(order.action, order.model, by)
 
 
-def _counts(office: Office) -> Counts:
+def _counts(office: AppContext) -> Counts:
     return Counts(**office.database.rows(Query(_COUNTS, {}))[0])
 
 

@@ -8,21 +8,21 @@ from typing import Literal, cast
 from psycopg.types.json import Jsonb
 
 from trapnest import topics
-from trapnest.errands import (
-    PIECE_BYTES,
+from trapnest.control import (
+    CHUNK_BYTES,
+    Chunk,
+    ChunkRequest,
+    FileRef,
     ModelOrder,
     ModelReport,
-    Parcel,
-    Piece,
-    PieceWanted,
     TrainingJob,
     TrainingProgress,
 )
+from trapnest.file_transfer import Download, file_ref_of
 from trapnest.messages import ServiceStatus
-from trapnest.parcels import Fetch, parcel_of
-from trapnest.topics import Event, Ferry
+from trapnest.topics import Event, FileTransfer
+from trapnest_api.context import AppContext
 from trapnest_api.database import Connection, Query
-from trapnest_api.office import Office
 from trapnest_api.refusals import Refusal
 from trapnest_api.teach.frames import zipped_set
 
@@ -43,11 +43,11 @@ _TIDY = f"""
 
 
 class School:
-    def __init__(self, office: Office) -> None:
+    def __init__(self, office: AppContext) -> None:
         self._office, self._database = office, office.database
         self._lock = threading.RLock()
         self._trainers: set[str] = set()
-        self._fetch: tuple[str, Fetch] | None = None
+        self._fetch: tuple[str, Download] | None = None
         self._told: object = None
         self.reports: dict[str, ModelReport] = {}
 
@@ -118,25 +118,25 @@ class School:
             state = "training" if progress.model else progress.state  # it is done once the model is here
             if self._advance(progress.job, state, progress.detail):
                 if progress.model:
-                    self._fetch = progress.job, Fetch(topics.FROM_TRAINER, "", progress.model)
+                    self._fetch = progress.job, Download(topics.FROM_TRAINER, "", progress.model)
                 elif state == "failed":
                     self._tell()
 
     def hear_piece(self, event: Event) -> None:
         with self._lock:
             if self._fetch:
-                self._fetch[1].take(cast(Piece, event.message))
+                self._fetch[1].take(cast(Chunk, event.message))
                 self._fetch_model(*self._fetch)
 
-    def send_piece(self, ferry: Ferry, event: Event) -> None:
-        wanted = cast(PieceWanted, event.message)
+    def send_piece(self, ferry: FileTransfer, event: Event) -> None:
+        wanted = cast(ChunkRequest, event.message)
         query = (
-            f"SELECT substr(content, %(offset)s + 1, {PIECE_BYTES}) AS content FROM parcels WHERE sha256 = %(sha256)s"
+            f"SELECT substr(content, %(offset)s + 1, {CHUNK_BYTES}) AS content FROM parcels WHERE sha256 = %(sha256)s"
         )
         if (row := self._database.one(Query(query, vars(wanted)))) and row["content"]:
-            self._office.publish([Event(ferry.pieces, event.barn, "", Piece(**vars(wanted), **row))])
+            self._office.publish([Event(ferry.chunks, event.barn, "", Chunk(**vars(wanted), **row))])
 
-    def _fetch_model(self, training: str, fetch: Fetch) -> None:
+    def _fetch_model(self, training: str, fetch: Download) -> None:
         self._office.publish(fetch.requests(time.monotonic()))
         if fetch.content:
             done = f"UPDATE trainings SET state = 'done', model_sha256 = %s WHERE id = %s AND {UNFINISHED} RETURNING "
@@ -180,12 +180,12 @@ class School:
         self._told = audience
 
 
-def _store(connection: Connection, content: bytes) -> Parcel:
-    parcel = parcel_of(content)
+def _store(connection: Connection, content: bytes) -> FileRef:
+    parcel = file_ref_of(content)
     connection.execute("INSERT INTO parcels VALUES (%s, %b) ON CONFLICT DO NOTHING", [parcel.sha256, content])
     return parcel
 
 
-def _stored(connection: Connection, sha256: str) -> Parcel:
+def _stored(connection: Connection, sha256: str) -> FileRef:
     (row,) = connection.execute("SELECT sha256, octet_length(content) AS size FROM parcels WHERE sha256 = %s", [sha256])
-    return Parcel(**row)
+    return FileRef(**row)

@@ -5,19 +5,19 @@ from pathlib import Path
 from typing import cast
 
 from trapnest import topics
-from trapnest.errands import MAX_PARCEL_BYTES, PIECE_BYTES, Parcel, Piece, PieceWanted
-from trapnest.guarding import ZoneModels
-from trapnest.parcels import parcel_of
+from trapnest.control import CHUNK_BYTES, MAX_TRANSFER_BYTES, Chunk, ChunkRequest, FileRef
+from trapnest.file_transfer import file_ref_of
 from trapnest.site import Barn
 from trapnest.topics import Event
-from trapnest_api.office import Office
+from trapnest.zone_messages import ZoneModels
+from trapnest_api.context import AppContext
 from trapnest_api.setup.mirror import stamp
 
 
 class ModelCourier:
-    def __init__(self, office: Office) -> None:
+    def __init__(self, office: AppContext) -> None:
         self._office = office
-        self._parcels: dict[Path, tuple[object, Parcel | None]] = {}
+        self._parcels: dict[Path, tuple[object, FileRef | None]] = {}
         self._told: dict[str, tuple[int, ZoneModels]] = {}
 
     def tend(self) -> None:
@@ -31,23 +31,23 @@ class ModelCourier:
                 bus.publish([Event(topics.ZONE_MODELS, barn.id, "", news[1])])
 
     def send_piece(self, event: Event) -> None:
-        wanted = cast(PieceWanted, event.message)
+        wanted = cast(ChunkRequest, event.message)
         for path, (_, parcel) in self._parcels.copy().items():
             if parcel and parcel.sha256 == wanted.sha256:
                 with suppress(OSError), path.open("rb") as file:
                     file.seek(wanted.offset)
-                    if content := file.read(PIECE_BYTES):
-                        piece = Piece(**vars(wanted), content=content)
-                        self._office.publish([Event(topics.TO_BARN.pieces, event.barn, "", piece)])
+                    if content := file.read(CHUNK_BYTES):
+                        piece = Chunk(**vars(wanted), content=content)
+                        self._office.publish([Event(topics.TO_BARN.chunks, event.barn, "", piece)])
                         return
 
-    def _parcel(self, name: str) -> Parcel | None:
+    def _parcel(self, name: str) -> FileRef | None:
         path = self._office.site_file.parent / name
         if (now := stamp(path)) != self._parcels.get(path, (None,))[0]:
             self._parcels[path] = now, None
             with suppress(OSError):
-                if 0 < path.stat().st_size <= MAX_PARCEL_BYTES:
-                    self._parcels[path] = now, parcel_of(path.read_bytes())
+                if 0 < path.stat().st_size <= MAX_TRANSFER_BYTES:
+                    self._parcels[path] = now, file_ref_of(path.read_bytes())
         return self._parcels[path][1]
 
 

@@ -7,16 +7,16 @@ from pydantic import BaseModel, Field
 
 from trapnest import topics
 from trapnest.geometry import Rect
-from trapnest.guarding import DeterrentState, DeterrentTest, Firing, Withheld, ZoneState
 from trapnest.messages import Name
 from trapnest.site import Barn, Site
 from trapnest.topics import Event
+from trapnest.zone_messages import DeterrentState, DeterrentTest, Firing, Withheld, ZoneState
 from trapnest_api.accounts.access import admin
 from trapnest_api.barn.places import barn_named
+from trapnest_api.context import AppContext, AppContextDep
 from trapnest_api.database import Query
 from trapnest_api.filters import Period
 from trapnest_api.listing import Listing
-from trapnest_api.office import Office, TheOffice
 from trapnest_api.queries import select
 from trapnest_api.refusals import Refusal
 from trapnest_api.wildlife.courier import ModelCourier
@@ -89,11 +89,11 @@ class GuardNow(BaseModel):
     deterrents: list[DeterrentRow]
 
 
-def start(office: Office) -> None:
+def start(office: AppContext) -> None:
     guards, courier = office.keep(Guards(office)), ModelCourier(office)
     office.listen(topics.GUARD_STATE, guards.hear)
     office.every(ALERTS_EVERY_S, guards.keep_alerts)
-    office.listen(topics.TO_BARN.wanted, courier.send_piece)
+    office.listen(topics.TO_BARN.requests, courier.send_piece)
     office.every(MODELS_EVERY_S, courier.tend)
 
 
@@ -130,7 +130,7 @@ for listing in (
 
 
 @router.get("/barns/{barn}/guard", summary="A barn's zones and deterrents, as they are now")
-def guard_now(barn: Name, office: TheOffice) -> GuardNow:
+def guard_now(barn: Name, office: AppContextDep) -> GuardNow:
     planned, state = barn_named(office.site, barn), office.desk(Guards).state_of(barn)
     zones = {zone.id: zone for zone in state.zones} if state else {}
     return GuardNow(
@@ -149,7 +149,7 @@ def _deterrents(barn: Barn, states: list[DeterrentState]) -> list[DeterrentRow]:
 
 
 @router.post("/barns/{barn}/deterrents/{deterrent}/test", status_code=202, dependencies=[admin])
-def try_deterrent(barn: Name, deterrent: Name, office: TheOffice) -> DeterrentTest:
+def try_deterrent(barn: Name, deterrent: Name, office: AppContextDep) -> DeterrentTest:
     """One pulse now, whatever the hour and the limits. Its `tested` changes once it has been seen to go on."""
     rows = (row for row in guard_now(barn, office).deterrents if row.id == deterrent and row.daily_limit is not None)
     if not (row := next(rows, None)):

@@ -4,10 +4,10 @@ import time
 from collections.abc import Iterator
 from typing import cast
 
-from trapnest.guarding import GuardState, ZoneState
 from trapnest.store.alerts import Alert, keep_alerts
 from trapnest.topics import Event
-from trapnest_api.office import Office
+from trapnest.zone_messages import GuardState, ZoneState
+from trapnest_api.context import AppContext
 
 SILENT_AFTER_S = 35  # it reports every ten seconds
 _DETERRENT_ALERTS = {
@@ -29,7 +29,7 @@ _END_THE_UNHEARD = """UPDATE alerts SET ended = now(), revision = revision + 1
 
 
 class Guards:
-    def __init__(self, office: Office) -> None:
+    def __init__(self, office: AppContext) -> None:
         self._office = office
         self._heard: dict[str, tuple[GuardState, float]] = {}
 

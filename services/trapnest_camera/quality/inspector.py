@@ -8,15 +8,15 @@ import numpy as np
 
 from trapnest.geometry import bounds, centre, contains, crop_region
 from trapnest.labels import kind_of
-from trapnest.messages import SIGHTING, Detections, FaultCode, PictureFault, PictureFaults, PictureRating
-from trapnest.pixels import Look, NestCrop
+from trapnest.messages import CONFIDENT_SCORE, Detections, FaultCode, PictureFault, PictureFaults, PictureRating
+from trapnest.pixels import CroppedFrame, NestCrop
 from trapnest.site import Nest
 from trapnest_camera.quality.alignment import Pose
 from trapnest_camera.quality.average import RunningMean
 from trapnest_camera.quality.knock import KnockDetector
 from trapnest_camera.quality.measures import Values, cells_inside, cells_under, measure
 from trapnest_camera.quality.rating import find_advice, find_fault
-from trapnest_camera.views import View, cut
+from trapnest_camera.views import PictureView, crop_pixels
 
 _VIEW = "/view"  # no nest has a slash in its name
 
@@ -31,7 +31,7 @@ class PictureInspector:
         """The detail of each nest in a look that is worth learning from, until the look's detections come."""
         self._knocks = KnockDetector(list(self._polygons.values()))
 
-    def inspect(self, look: Look, view: View | None) -> PictureFaults:
+    def inspect(self, look: CroppedFrame, view: PictureView | None) -> PictureFaults:
         """The faults in a look at nests. `view` is the newest whole picture, which the look may be older than."""
         time_s = look.time.timestamp()
         # A knock changes every nest, and all are looked at together once a minute in any case.
@@ -48,20 +48,20 @@ class PictureInspector:
             if detail is None or time != detections.time or nest not in (detections.nests or self._polygons):
                 continue
             del self._unheard[nest]
-            birds = [box for box in detections.boxes if box.score >= SIGHTING and kind_of(box.label) == "bird"]
+            birds = [box for box in detections.boxes if box.score >= CONFIDENT_SCORE and kind_of(box.label) == "bird"]
             if any(contains(polygon, centre(bird.box)) for bird in birds):
                 continue
             for box in detections.boxes:
                 detail[cells_under(box.box, crop_region(polygon), self._inside[nest])] = 0
             self._usual_detail[nest].add(detail, detections.time.timestamp())
 
-    def rate(self, nest: str, view: View) -> PictureRating:
+    def rate(self, nest: str, view: PictureView) -> PictureRating:
         """The rating of a nest for a person to read. Nothing is learnt from it."""
         polygon = self._polygons[nest]
         measures = measure(view.crop(crop_region(polygon)), self._inside[nest])
         if fault := self._knocks.fault or find_fault(measures, self._usual_detail[nest].mean):
             return PictureRating(fault=fault)
-        return PictureRating(advice=find_advice(measures, max(cut(view.luma, bounds(polygon)).shape)))
+        return PictureRating(advice=find_advice(measures, max(crop_pixels(view.luma, bounds(polygon)).shape)))
 
     @property
     def revision(self) -> tuple[object, ...]:

@@ -1,7 +1,7 @@
 """Rates one nest's picture. The live camera, `analyze`, Set-up and `doctor` all come here.
 
 A fault means that a person could not count the eggs either. Its limits lie far beyond any real picture that can be
-counted, and what lies between gets advice. docs/picture-quality.md has the measurements behind them.
+counted, and what lies between gets advice. docs/guides/picture-quality.md has the measurements behind them.
 """
 
 import numpy as np

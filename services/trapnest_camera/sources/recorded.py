@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import cast
 
 from trapnest.errors import InputError
-from trapnest.pixels import Look
+from trapnest.pixels import CroppedFrame
 from trapnest_camera.change import is_blank
+from trapnest_camera.decode_scheduler import DecodeScheduler
 from trapnest_camera.dispatch import HEARTBEAT_S
 from trapnest_camera.folder import TimedPicture, picture_time, pictures_in
-from trapnest_camera.lookout import Lookout
+from trapnest_camera.nest_motion_gate import NestMotionGate
 from trapnest_camera.post import Post
 from trapnest_camera.video_file import VideoFile
-from trapnest_camera.watcher import Watcher
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +34,7 @@ def watch_video(post: Post) -> None:
         recorded, length_s = video.recorded_at(post.zone), video.duration_s
         post.state.hsetnx(key, "start_s", recorded.timestamp() if recorded else time.time())
         start_s, done_s = (float(value or 0) for value in cast(list[bytes], post.state.hmget(key, "start_s", "done_s")))
-        watcher = Watcher(post.camera, video.decoder(), post.sentry)
+        watcher = DecodeScheduler(post.camera, video.decoder(), post.sentry)
         for timed in video.packets(start_s):
             ahead_s = timed.time_s - time.time()
             if post.stopping.wait(ahead_s if ahead_s > 1 else 0):
@@ -88,14 +88,14 @@ def _look_at(picture: TimedPicture, post: Post) -> None:
         log.warning("Camera %s passes over a picture. %s", post.name, fault)
     else:
         post.preview.offer(view)
-        lookout = Lookout(post.camera.nests, stills=True)  # a new one looks at every nest
+        lookout = NestMotionGate(post.camera.nests, stills=True)  # a new one looks at every nest
         post.dispatch.send(lookout.see(view), lookout)
         if not (blank := is_blank(view.luma)):
             post.dispatch.send(post.sentry.see(view, surely=True), lookout)
         post.report_picture(view.time_s, blank=blank)
 
 
-def _deliver(looks: Iterable[Look], watcher: Watcher, post: Post) -> bool:
+def _deliver(looks: Iterable[CroppedFrame], watcher: DecodeScheduler, post: Post) -> bool:
     delivered = False
     for look in looks:
         if delivered := _answered(post, IN_FLIGHT):

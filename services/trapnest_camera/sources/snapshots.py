@@ -11,7 +11,7 @@ import numpy as np
 
 from trapnest.errors import ServerError
 from trapnest.pixels import Image
-from trapnest_camera.lookout import Lookout
+from trapnest_camera.nest_motion_gate import NestMotionGate
 from trapnest_camera.post import Post
 from trapnest_camera.views import StillView
 
@@ -21,7 +21,7 @@ STILLS_S = 30  # snapshots this far apart are each counted with care, since no o
 
 
 def watch(post: Post) -> None:
-    lookout = Lookout(post.camera.nests, post.sentry, stills=post.camera.snapshot_interval_s >= STILLS_S)
+    lookout = NestMotionGate(post.camera.nests, post.sentry, stills=post.camera.snapshot_interval_s >= STILLS_S)
     try:
         with _client() as client:
             while not post.stopping.is_set():

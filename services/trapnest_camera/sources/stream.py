@@ -7,11 +7,11 @@ import av
 from av.container import InputContainer
 
 from trapnest.errors import ServerError
+from trapnest_camera.decode_scheduler import DecodeScheduler
 from trapnest_camera.decoder import Decoder
 from trapnest_camera.post import Post
 from trapnest_camera.stamps import ArrivalClock
 from trapnest_camera.tape import Timed
-from trapnest_camera.watcher import Watcher
 
 DRAIN_EVERY_S = 1.0  # waking for each packet costs three times as much
 TIMEOUTS_S = (10, 8)  # to connect and to read; FFmpeg waits twice the second
@@ -27,7 +27,7 @@ def watch(post: Post) -> None:
         with av.open(post.source, options=_OPTIONS, timeout=TIMEOUTS_S) as container:
             if not container.streams.video:
                 raise ServerError("its stream has no video")
-            watcher = Watcher(post.camera, Decoder(container.streams.video[0].codec_context), post.sentry)
+            watcher = DecodeScheduler(post.camera, Decoder(container.streams.video[0].codec_context), post.sentry)
             try:
                 _follow(container, watcher, post)
             finally:
@@ -36,7 +36,7 @@ def watch(post: Post) -> None:
         raise ServerError(f"cannot read its stream: {error.strerror}") from None
 
 
-def _follow(container: InputContainer, watcher: Watcher, post: Post) -> None:
+def _follow(container: InputContainer, watcher: DecodeScheduler, post: Post) -> None:
     began_s = time.time()
     for burst in _bursts(container):
         while not post.requests.empty():
@@ -57,7 +57,7 @@ def _follow(container: InputContainer, watcher: Watcher, post: Post) -> None:
     raise ServerError("its stream ended")
 
 
-def _report(watcher: Watcher, post: Post) -> None:
+def _report(watcher: DecodeScheduler, post: Post) -> None:
     if watcher.newest:
         post.preview.offer(watcher.newest)
         detail = "overloaded, so looking less often" if watcher.hurried else ""

@@ -5,7 +5,7 @@ from uuid import NAMESPACE_URL, uuid5
 
 from trapnest.site import Site
 from trapnest.site.destinations import FarmOS
-from trapnest.store.changes import Change
+from trapnest.store.changes import RecordChange
 from trapnest_connector.farmos import resources
 from trapnest_connector.farmos.client import Client
 from trapnest_connector.farmos.resources import ANIMAL, ANIMAL_TYPE, EGGS_UNIT, HARVEST, QUANTITY, UNIT, link
@@ -21,7 +21,7 @@ class FarmOSSender:
     def close(self) -> None:
         self._client.close()
 
-    def send(self, change: Change) -> None:
+    def send(self, change: RecordChange) -> None:
         try:
             version = self._client.major_version
             if change.kind == "bird":
@@ -44,7 +44,7 @@ class FarmOSSender:
         self._client.save(animal)
         self._known[ANIMAL, name] = identity
 
-    def _send_eggs(self, change: Change) -> None:
+    def _send_eggs(self, change: RecordChange) -> None:
         log, count = self._id(change.kind, change.key), self._id(f"{change.kind}-count", change.key)
         if laying := resources.laying_of(change.kind, change.data):
             layer = self._animal(laying.bird) if laying.bird else None

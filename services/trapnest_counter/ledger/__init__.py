@@ -1,4 +1,4 @@
-"""The ledger: accounts for every egg from laying to collection. docs/ledger.md explains the method.
+"""The ledger: accounts for every egg from laying to collection. docs/reference/ledger.md explains the method.
 
 Evidence flows one way through the modules, and each knows only those before it:
 

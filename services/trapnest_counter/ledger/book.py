@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from trapnest import topics
-from trapnest.clocks import moment
+from trapnest.clocks import utc_datetime
 from trapnest.geometry import bounds
 from trapnest.messages import Correction, NestState, Readings, Tally, Visit
 from trapnest.site import Barn, Nest, Species
@@ -232,8 +232,8 @@ class Ledger:
             barn=self._barn,
             nest=entry.nest,
             tag=told.tag,
-            start=moment(told.start),
-            end=None if told.end is None else moment(told.end),
+            start=utc_datetime(told.start),
+            end=None if told.end is None else utc_datetime(told.end),
             eggs=told.eggs,
             basis=told.basis,
             confidence=round(told.confidence, 3),
@@ -246,8 +246,8 @@ class Ledger:
     def _state(self, pages: NestPages, time: float) -> list[Event]:
         sitter, old = self._entries[pages.sitter] if pages.sitter else None, pages.state
         occupied = True if sitter else None if pages.in_sight is None and pages.has_camera else False
-        tag, since = (sitter.tag, moment(sitter.stay.start)) if sitter else (None, None)
+        tag, since = (sitter.tag, utc_datetime(sitter.stay.start)) if sitter else (None, None)
         if old and (old.occupied, old.tag, old.since, old.eggs) == (occupied, tag, since, pages.in_sight):
             return []
-        pages.state = NestState(time=moment(time), occupied=occupied, tag=tag, since=since, eggs=pages.in_sight)
+        pages.state = NestState(time=utc_datetime(time), occupied=occupied, tag=tag, since=since, eggs=pages.in_sight)
         return [Event(topics.STATE, self._barn, pages.id, pages.state)]

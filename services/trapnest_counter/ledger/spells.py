@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 
 from trapnest.geometry import Rect
-from trapnest.messages import SIGHTING
+from trapnest.messages import CONFIDENT_SCORE
 from trapnest_counter.looks import LONE_S, WRONG_CLOCK_LOOKS, WRONG_CLOCK_S, Finds, Look
 
 TRACE = 0.15  # a bird box below this is no evidence at all
@@ -183,7 +183,7 @@ class Timeline:
             if eggs or spell.spots:
                 news = spell.follow_eggs(time, eggs)
         elif eggs or spell.showing:
-            showing = len([1 for score, _ in eggs if score >= SIGHTING])
+            showing = len([1 for score, _ in eggs if score >= CONFIDENT_SCORE])
             spell.glimpsed, spell.showing = max(spell.glimpsed, min(showing, spell.showing)), showing
         previous, spell.last = spell.last, time
         spell.looks += 1
@@ -222,8 +222,8 @@ class Timeline:
             if score < TRACE:
                 continue
             if not (left + dx < x < right - dx and top + dy < y < bottom - dy):
-                scene = max(scene, BYSTANDER) if score >= SIGHTING or not look.eggs else scene
-            elif score < (SIGHTING - 0.1 if previous >= SITTER else SIGHTING):
+                scene = max(scene, BYSTANDER) if score >= CONFIDENT_SCORE or not look.eggs else scene
+            elif score < (CONFIDENT_SCORE - 0.1 if previous >= SITTER else CONFIDENT_SCORE):
                 scene = max(scene, FAINT)
             elif sitter is None:
                 scene, sitter = SITTER, (x, y)

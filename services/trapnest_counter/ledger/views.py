@@ -4,7 +4,7 @@ from bisect import bisect_left
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
-from trapnest.messages import SIGHTING
+from trapnest.messages import CONFIDENT_SCORE
 from trapnest_counter.ledger.spells import EXIT_S, RETURN_S, SAME_SPOT, Spell, Spot
 from trapnest_counter.looks import LONE_S
 
@@ -26,7 +26,9 @@ class View:
     @property
     def unclear(self) -> int:
         """How many of its eggs were faint, or showed only before and after."""
-        return len([1 for s in self.spots if s.score < SIGHTING or s.last < self.first or s.first > self.last + EXIT_S])
+        return len(
+            [1 for s in self.spots if s.score < CONFIDENT_SCORE or s.last < self.first or s.first > self.last + EXIT_S]
+        )
 
     def unmoved_since(self, earlier: "View") -> list[Spot]:
         return [
@@ -74,7 +76,7 @@ def _mend_run(views: list[View]) -> None:
     for trail in trails:
         first, spot = trail[0]
         lasted = len(trail) > 1 or spot.believed or first == len(views) - 1
-        faint = max(spot.score for _, spot in trail) < (SIGHTING if lasted else PLAIN)
+        faint = max(spot.score for _, spot in trail) < (CONFIDENT_SCORE if lasted else PLAIN)
         if faint and first > lasted and counts[first] > counts[first - 1]:  # no bird brought it
             for number, spot in trail:
                 views[number].spots = [other for other in views[number].spots if other is not spot]

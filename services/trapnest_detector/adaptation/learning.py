@@ -7,7 +7,7 @@ from itertools import pairwise
 from pydantic import Field
 
 from trapnest.labels import Kind, kind_of
-from trapnest.messages import SIGHTING, Box
+from trapnest.messages import CONFIDENT_SCORE, Box
 from trapnest.pixels import NestCrop
 from trapnest.vision.native import shifted_score
 from trapnest_detector.adaptation.evidence import BoxPatch, KnownCount, NestEvidence, StoredModel, StrongCount
@@ -134,4 +134,4 @@ def _has_plain_bird(count: StrongCount) -> bool:
 
 
 def _sightings(boxes: Sequence[Box], kind: Kind) -> int:
-    return sum(box.score >= SIGHTING and kind_of(box.label) == kind for box in boxes)
+    return sum(box.score >= CONFIDENT_SCORE and kind_of(box.label) == kind for box in boxes)

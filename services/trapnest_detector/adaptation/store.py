@@ -12,7 +12,7 @@ from trapnest.site import Barn
 from trapnest.topics import Event
 from trapnest_detector.adaptation.learner import CameraLearner
 from trapnest_detector.cascade_runner import CameraKey
-from trapnest_detector.shelf import replace_file
+from trapnest_detector.model_registry import replace_file
 
 log = logging.getLogger(__name__)
 

@@ -12,11 +12,11 @@ from typing import NamedTuple
 from trapnest.errors import InputError
 from trapnest.geometry import centre
 from trapnest.labels import kind_of
-from trapnest.messages import SIGHTING
+from trapnest.messages import CONFIDENT_SCORE
 from trapnest.vision.datasets import Dataset, LabelledPicture, Split, read_dataset
 from trapnest.vision.pictures import read_picture
 from trapnest.vision.scoring import Labelled
-from trapnest_detector.labelling.tray import KeptFrame, open_tray
+from trapnest_detector.labelling.label_queue import KeptFrame, open_label_queue
 
 CLASSES = ("bird", "egg")
 HOLD_BACK_ONE_IN = 3
@@ -51,7 +51,7 @@ def is_nest_crop(picture: Path) -> bool:
 def export_frames(data: Path, out: Path, limit: int) -> list[KeptFrame]:
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"{out} is not empty, and may hold labels that were checked. Name a new folder")
-    with open_tray(data) as tray:
+    with open_label_queue(data) as tray:
         frames = tray.hand_out(limit)
     if not frames:
         raise InputError("No frames are waiting for labels. The detector keeps them as it runs")
@@ -63,7 +63,7 @@ def export_frames(data: Path, out: Path, limit: int) -> list[KeptFrame]:
         for frame in frames:
             stem = f"{frame.nest}-{frame.time:%Y%m%dT%H%M%SZ}-crop{frame.id}"
             (out / "images" / f"{stem}.jpg").write_bytes(frame.jpeg)
-            _write_labels(out / "labels" / f"{stem}.txt", (box for box in frame.boxes if box.score >= SIGHTING))
+            _write_labels(out / "labels" / f"{stem}.txt", (box for box in frame.boxes if box.score >= CONFIDENT_SCORE))
             model = re.sub(r"^\W", "_", frame.model)  # a spreadsheet would run a name that starts with "="
             table.writerow([f"{stem}.jpg", frame.barn, frame.nest, frame.time.isoformat(), frame.reason, model])
     return frames
@@ -87,7 +87,7 @@ def import_frames(data: Path, folder: Path) -> Import:
         _write_labels(checked / "labels" / split / f"{stem}.txt", picture.boxes)
         (checked / "images" / split).mkdir(parents=True, exist_ok=True)
         shutil.copyfile(picture.path, checked / "images" / split / f"{stem}{picture.path.suffix}")
-    with open_tray(data) as tray:
+    with open_label_queue(data) as tray:
         tray.checked(name["id"] for picture in dataset.pictures if (name := _OUR_NAME.search(picture.path.stem)))
     return Import(dataset, others, len(checked_frames(data)))
 

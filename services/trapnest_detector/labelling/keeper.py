@@ -9,9 +9,9 @@ from trapnest import topics
 from trapnest.errors import InputError
 from trapnest.messages import Correction, TagRead, Visit
 from trapnest.topics import Event
-from trapnest_detector.labelling.tray import open_tray
+from trapnest_detector.labelling.label_queue import open_label_queue
 from trapnest_detector.labelling.worth import NestWatch
-from trapnest_detector.looking import Finding
+from trapnest_detector.nest_detection import CropResult
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ class Keeper:
         self._due_s = 0.0
         self._fault = ""
 
-    def see(self, barn: str, findings: Iterable[Finding], now_s: float) -> None:
+    def see(self, barn: str, findings: Iterable[CropResult], now_s: float) -> None:
         for finding in findings:
             self._watches[place := (barn, finding.crop.nest)].see(finding)
             self._stirred.add(place)
@@ -73,7 +73,7 @@ class Keeper:
         ]
         if not self._news and not any(turned or reason for _, _, turned, reason in weighed):
             return
-        with open_tray(self._data, _LOCK_WAIT_S) as tray:
+        with open_label_queue(self._data, _LOCK_WAIT_S) as tray:
             for barn, finding, turned, reason in weighed:
                 if turned:
                     tray.hold(barn, finding)

@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 
 from trapnest.labels import kind_of
-from trapnest.messages import SIGHTING, TagRead
+from trapnest.messages import CONFIDENT_SCORE, TagRead
 from trapnest.pixels import Image
-from trapnest_detector.looking import Finding
+from trapnest_detector.nest_detection import CropResult
 
 Reason = Literal["corrected visit", "band but no bird", "doubtful score"]
 
@@ -40,12 +40,12 @@ class NestWatch:
     """One nest's latest look and band reads. Only the latest look is weighed, so a flurry of looks costs nothing."""
 
     def __init__(self) -> None:
-        self.latest: Finding | None = None
+        self.latest: CropResult | None = None
         self._stay: Stay | None = None
         self._showed: int | None = None
         self._gave: dict[Reason, datetime] = {}
 
-    def see(self, finding: Finding) -> None:
+    def see(self, finding: CropResult) -> None:
         looked_back = self.latest and timedelta(0) < self.latest.time - finding.time < REST
         if not looked_back:
             self.latest = finding
@@ -56,11 +56,13 @@ class NestWatch:
         else:
             self._stay = Stay(read.tag, read.time, read.time)
 
-    def reason(self, finding: Finding) -> Reason | None:
+    def reason(self, finding: CropResult) -> Reason | None:
         """Why this look is worth labelling now, if it is."""
         reasons: dict[Reason, bool] = {
             "band but no bird": bool(self._stay and self._stay.covers(finding.time) and not _count(finding, "bird")),
-            "doubtful score": any(abs(box.score - SIGHTING) < DOUBT and kind_of(box.label) for box in finding.in_nest),
+            "doubtful score": any(
+                abs(box.score - CONFIDENT_SCORE) < DOUBT and kind_of(box.label) for box in finding.in_nest
+            ),
         }
         for reason, holds in reasons.items():
             if holds and (reason not in self._gave or abs(finding.time - self._gave[reason]) >= REST):
@@ -68,14 +70,14 @@ class NestWatch:
                 return reason
         return None
 
-    def turned(self, finding: Finding) -> bool:
+    def turned(self, finding: CropResult) -> bool:
         """Whether a bird has come or gone, or the eggs have changed: the looks that a visit's record rests on."""
         before, self._showed = self._showed, -1 if _count(finding, "bird") else _count(finding, "egg")
         return before != self._showed
 
 
-def _count(finding: Finding, kind: str) -> int:
-    return sum(box.score >= SIGHTING and kind_of(box.label) == kind for box in finding.in_nest)
+def _count(finding: CropResult, kind: str) -> int:
+    return sum(box.score >= CONFIDENT_SCORE and kind_of(box.label) == kind for box in finding.in_nest)
 
 
 def sketch(image: Image) -> bytes:

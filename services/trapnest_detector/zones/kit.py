@@ -5,13 +5,13 @@ import logging
 from pathlib import Path
 
 from trapnest import topics
-from trapnest.errands import Parcel, Piece
+from trapnest.control import Chunk, FileRef
 from trapnest.errors import InputError
-from trapnest.guarding import ZoneModels
-from trapnest.parcels import Fetch, parcel_of
+from trapnest.file_transfer import Download, file_ref_of
 from trapnest.topics import Event
 from trapnest.vision.model import Model, answers_file
-from trapnest_detector.shelf import replace_file
+from trapnest.zone_messages import ZoneModels
+from trapnest_detector.model_registry import replace_file
 
 log = logging.getLogger(__name__)
 
@@ -19,11 +19,11 @@ log = logging.getLogger(__name__)
 class Kit:
     """`data` is the detector's own folder. Until the office has sent a model, one beside the site file serves."""
 
-    CHANNELS = (topics.ZONE_MODELS, topics.TO_BARN.pieces)
+    CHANNELS = (topics.ZONE_MODELS, topics.TO_BARN.chunks)
 
     def __init__(self, data: Path | None, site_file: Path | None, threads: int) -> None:
         self._data, self._site_file, self._threads = data, site_file, threads
-        self._fetches: dict[Path, Fetch] = {}
+        self._fetches: dict[Path, Download] = {}
         self._loaded: dict[str, tuple[object, Model | str]] = {}
         """By name: how its files were, and the model or else what is wrong with it."""
 
@@ -32,7 +32,7 @@ class Kit:
             for name, parcel in event.message.files.items():
                 if copy := self._copy_of(name):
                     self._expect(event.barn, copy, parcel)
-        elif isinstance(event.message, Piece):
+        elif isinstance(event.message, Chunk):
             for copy, fetch in [*self._fetches.items()]:
                 fetch.take(event.message)
                 if fetch.content:
@@ -64,13 +64,13 @@ class Kit:
         log.info("Looking at zones with %s", model.name)
         return model
 
-    def _expect(self, barn: str, copy: Path, parcel: Parcel | None) -> None:
+    def _expect(self, barn: str, copy: Path, parcel: FileRef | None) -> None:
         if parcel is None and copy.suffix == ".yaml":  # a model that has gone from the office stays at work
             copy.unlink(missing_ok=True)
-        if parcel is None or (copy.exists() and parcel_of(copy.read_bytes()) == parcel):
+        if parcel is None or (copy.exists() and file_ref_of(copy.read_bytes()) == parcel):
             self._fetches.pop(copy, None)
-        elif copy not in self._fetches or self._fetches[copy].parcel != parcel:
-            self._fetches[copy] = Fetch(topics.TO_BARN, barn, parcel)
+        elif copy not in self._fetches or self._fetches[copy].file != parcel:
+            self._fetches[copy] = Download(topics.TO_BARN, barn, parcel)
 
     def _copy_of(self, name: str) -> Path | None:
         folder = hashlib.sha256(bytes(Path(name).parent)).hexdigest()[:8]

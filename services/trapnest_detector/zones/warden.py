@@ -1,29 +1,29 @@
 """A detector's work for the guard: zones' frames in, their detections out."""
 
 import time
-from pathlib import Path
 
 from trapnest import topics
 from trapnest.errors import InputError
-from trapnest.guarding import ZoneDetections
 from trapnest.messages import Frame
-from trapnest.pixels import Look, PixelStore
+from trapnest.pixels import CroppedFrame, PixelStore
 from trapnest.service import Service
+from trapnest.settings import DetectorSettings
 from trapnest.topics import Event
 from trapnest.vision.model import Model
+from trapnest.zone_messages import ZoneDetections
 from trapnest_detector.backlog import Backlog, Waiting
 from trapnest_detector.token_bucket import TokenBucket
 from trapnest_detector.zones.kit import Kit
-from trapnest_detector.zones.looking import examine_zone
+from trapnest_detector.zones.zone_detection import examine_zone
 
 BATCH_CROPS = 8  # then the nests have their turn
 BUCKET_LOOKS, REFILL_S = 40, 10.0  # the strong network's, for each zone: a few birds at once, or 2% of a core all day
 
 
 class Warden:
-    def __init__(self, service: Service, pixels: PixelStore, threads: int) -> None:
+    def __init__(self, service: Service[DetectorSettings], pixels: PixelStore, threads: int) -> None:
         self._zones = {(barn.id, zone.id): zone for barn in service.barns for zone in barn.zones}
-        data, site_file = (Path(path) if (path := service.setting(name, "")) else None for name in ("DATA", "SITE"))
+        data, site_file = service.settings.data, service.settings.site
         self._kit, self._pixels = Kit(data, site_file, threads), pixels
         self._buckets = {place: TokenBucket(BUCKET_LOOKS, REFILL_S) for place in self._zones}
         self.backlog = Backlog()
@@ -47,7 +47,7 @@ class Warden:
                 events.append(Event(topics.ZONE_DETECTIONS, barn, zone, found))
         return events
 
-    def _look(self, place: tuple[str, str], look: Look, nest_model: Model) -> ZoneDetections | None:
+    def _look(self, place: tuple[str, str], look: CroppedFrame, nest_model: Model) -> ZoneDetections | None:
         zone = self._zones[place]
         try:
             model = self._kit.model(zone.model) if zone.model else nest_model

@@ -1,4 +1,4 @@
-"""Lays out the two sets of the shipped model that are not used as published. docs/model-card.md has the whole command.
+"""Lays out the two sets of the shipped model that are not used as published. docs/reference/model-card.md has the whole command.
 
 `geese` leaves out the other species of `wild-birds`, whose licence is unclear. `hens` gives boxes to pictures that
 came with none; they are model-labelled, by a vision-language model that looked at each picture.

@@ -8,8 +8,8 @@ import time
 
 from trapnest.modbus import frames
 from trapnest.modbus.frames import Request
-from trapnest.modbus.wire import Wire
-from trapnest.site.readers import Line
+from trapnest.modbus.transport import Transport
+from trapnest.site.readers import ModbusLine
 
 _MAX_UNMATCHED_BYTES = 4096
 _GATEWAY_HEARD_NOTHING = (10, 11)
@@ -20,12 +20,12 @@ class NoAnswer(Exception):
     """The unit said nothing in time."""
 
 
-class Refused(Exception):
+class UnitRefused(Exception):
     """The unit is there, and will not do this."""
 
 
 class Master:
-    def __init__(self, line: Line, wire: Wire) -> None:
+    def __init__(self, line: ModbusLine, wire: Transport) -> None:
         self._wire, self._kind, self._timeout_s = wire, line.address.kind, line.timeout_s
         # RTU frames are told apart by a silence of 3.5 characters of 11 bits, and of at least 1.75 ms.
         self._quiet_s = max(38.5 / line.baud, 0.00175) if self._kind == "serial" else 0
@@ -61,8 +61,10 @@ class Master:
         if reply[1] & frames.REFUSAL:
             cause = _REFUSALS.get(reply[2], f"exception {reply[2]}")
             if request.function in (frames.READ_COILS, frames.WRITE_COIL):
-                raise Refused(f"Unit {request.unit} refused coil {request.address}: {cause}. Check its manual")
-            raise Refused(f"Unit {request.unit} refused register {request.address:#06x}: {cause}. Check its profile")
+                raise UnitRefused(f"Unit {request.unit} refused coil {request.address}: {cause}. Check its manual")
+            raise UnitRefused(
+                f"Unit {request.unit} refused register {request.address:#06x}: {cause}. Check its profile"
+            )
         return reply
 
     def _await_quiet(self) -> None:

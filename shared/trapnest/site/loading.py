@@ -31,7 +31,9 @@ def _compose(path: Path) -> yaml.Node:
             raise InputError(f"{path} is larger than {MAX_BYTES >> 20} MB. Is it the site file?")
         root: yaml.Node | None = yaml.compose(text, yaml.SafeLoader)
     except OSError as error:
-        raise InputError(f"Cannot read the site file {path}: {error.strerror}. docs/site-file.md shows one") from None
+        raise InputError(
+            f"Cannot read the site file {path}: {error.strerror}. docs/reference/site-file.md shows one"
+        ) from None
     except yaml.MarkedYAMLError as error:  # its own text quotes the line, which may hold a password
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         cure = "Indent with spaces, close each bracket, and quote text that holds ': ' or '#'"
@@ -41,7 +43,9 @@ def _compose(path: Path) -> yaml.Node:
     except RecursionError:
         raise InputError(f"{path} is nested more than {MAX_DEPTH} deep. Is it the site file?") from None
     if not isinstance(root, yaml.MappingNode):
-        raise InputError(f"{path} holds no settings. It needs 'timezone' and 'barns'; docs/site-file.md shows how")
+        raise InputError(
+            f"{path} holds no settings. It needs 'timezone' and 'barns'; docs/reference/site-file.md shows how"
+        )
     return root
 
 

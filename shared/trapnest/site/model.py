@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from trapnest.errors import InputError
 from trapnest.geometry import NestMap
 from trapnest.site.destinations import FarmOS, HomeAssistant, Webhook
-from trapnest.site.readers import BUILT_IN_PROFILES, Line, Profile, Reader
+from trapnest.site.readers import BUILT_IN_PROFILES, ModbusLine, Profile, Reader
 from trapnest.site.section import VEIL, Id, Polygon, Section, require_unique
 from trapnest.site.sensors import Sensor
 from trapnest.site.zones import SLOWEST_SNAPSHOTS_S, Deterrent, Zone
@@ -82,7 +82,9 @@ class Camera(Section):
 class Barn(Section):
     id: Id = Field(description="Unique within the site")
     cameras: list[Camera] = Field([], description="None until they have been added")
-    lines: list[Line] = Field([], max_length=500, description="The Modbus lines that its readers and relays hang on")
+    lines: list[ModbusLine] = Field(
+        [], max_length=500, description="The Modbus lines that its readers and relays hang on"
+    )
     nests_without_camera: list[NestWithoutCamera] = Field([], max_length=10_000)
     sensors: list[Sensor] = Field([], max_length=10_000)
     deterrents: list[Deterrent] = Field([], max_length=200)
@@ -138,7 +140,7 @@ class Barn(Section):
     def zones(self) -> list[Zone]:
         return [zone for camera in self.cameras for zone in camera.zones]
 
-    def line_of(self, deterrent: Deterrent) -> Line | None:
+    def line_of(self, deterrent: Deterrent) -> ModbusLine | None:
         return next((line for line in self.lines if deterrent.modbus and line.id == deterrent.modbus.line), None)
 
     def outlet_of(self, deterrent: Deterrent) -> str:
@@ -149,7 +151,7 @@ class Barn(Section):
         return f"topic {deterrent.mqtt and deterrent.mqtt.topic}"
 
     @property
-    def polled_lines(self) -> list[Line]:
+    def polled_lines(self) -> list[ModbusLine]:
         """The gateway's. One that carries only relays is the guard's alone."""
         relays = {each.modbus.line for each in self.deterrents if each.modbus}
         return [line for line in self.lines if line.id not in relays - self._lines_with_inputs]

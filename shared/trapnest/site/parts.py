@@ -73,7 +73,7 @@ def _box(key: str) -> "SecretBox":
     return SecretBox(hashlib.sha256(key.encode()).digest())
 
 
-def concern_of(service: str, site: Site, named_barns: list[str]) -> object:
+def restart_key(service: str, site: Site, named_barns: list[str]) -> object:
     """What a service's `run` is built on. It is entered anew only when this changes."""
     barns = [barn for barn in site.barns if barn.id in named_barns or not named_barns]
     match service:

@@ -57,7 +57,7 @@ def _checked_address(text: str) -> str:
     return text
 
 
-class Setting(Section):
+class ReaderSetting(Section):
     """A value for a holding register."""
 
     address: Word
@@ -78,9 +78,9 @@ class Profile(Section):
     byte_order: Annotated[Literal["big", "little"], AnyCase] = Field("big", description="Which end comes first")
     reverse_bits: bool = Field(False, description="Whether each byte holds its lowest bit first")
     latches: bool = Field(True, description="Whether the last tag stays in the registers after the bird has gone")
-    clear: Setting | None = Field(None, description="The write that makes a latching reader forget its tag")
+    clear: ReaderSetting | None = Field(None, description="The write that makes a latching reader forget its tag")
     read_counter: Word | None = Field(None, description="A register that changes each time a band is read")
-    mode: Setting | None = Field(None, description="A register to keep at this value, since power-off resets it")
+    mode: ReaderSetting | None = Field(None, description="A register to keep at this value, since power-off resets it")
     verified: bool = Field(True, description="False where nobody has tried the profile on a real reader")
 
     @property
@@ -97,11 +97,13 @@ class Profile(Section):
 
 # Its manual was not found. The registers are those of its maker's JY-L801, and the layout is another FDX-B module's.
 # Whether it latches is unknown, and assuming that it does can never report a bird who has gone.
-JY_L860 = Profile(id="jy-l860", address=0x000E, layout="country-id", mode=Setting(address=0, value=2), verified=False)
+JY_L860 = Profile(
+    id="jy-l860", address=0x000E, layout="country-id", mode=ReaderSetting(address=0, value=2), verified=False
+)
 BUILT_IN_PROFILES = (JY_L860,)
 
 
-class Line(Section):
+class ModbusLine(Section):
     """An RS-485 line or a TCP connection, shared by the Modbus units on it."""
 
     id: Id = Field(description="Unique within the barn")

@@ -49,7 +49,7 @@ class Limits(Section):
 
 
 class Value(Limits):
-    name: ValueName = Field(description="Any, such as ammonia. A few count as evidence; see docs/sensors.md")
+    name: ValueName = Field(description="Any, such as ammonia. A few count as evidence; see docs/guides/sensors.md")
     scale: Amount = Field(1, description="What the device gives is multiplied by this")
     offset: Amount = Field(0, description="And then this is added")
     invert: bool = Field(False, description="For a switch that is on when nothing is there")

@@ -28,7 +28,7 @@ def document_of(site: Site) -> Document:
     return document
 
 
-def veil(address: str) -> str:
+def mask_address(address: str) -> str:
     """Without its login, and without any path that could hold one."""
     if not (parts := _ADDRESS.fullmatch(address)):
         return address
@@ -38,21 +38,21 @@ def veil(address: str) -> str:
     return f"{parts['scheme']}{f'{VEIL}@' if parts['login'] else ''}{parts['host']}{path}"
 
 
-def veiled(site: Site) -> Document:
+def masked_document(site: Site) -> Document:
     document = document_of(site)
     for camera in _cameras(document).values():
-        camera["source"] = veil(camera["source"])
+        camera["source"] = mask_address(camera["source"])
     for _, each in _destinations(document):
-        each.update(dict.fromkeys(_SECRETS & each.keys(), VEIL), url=veil(each["url"]))
+        each.update(dict.fromkeys(_SECRETS & each.keys(), VEIL), url=mask_address(each["url"]))
     return document
 
 
-def unveiled(site: Site, known: Site | None) -> Site:
+def restore_masked(site: Site, known: Site | None) -> Site:
     """What was shown veiled, and has come back as it was, stands for what is known."""
     document, before = document_of(site), document_of(known) if known else {}
     sources = {place: camera["source"] for place, camera in _cameras(before).items()}
     for place, camera in _cameras(document).items():
-        if place in sources and camera["source"] == veil(sources[place]):
+        if place in sources and camera["source"] == mask_address(sources[place]):
             camera["source"] = sources[place]
         elif f"//{VEIL}" in camera["source"] or camera["source"].endswith(f"/{VEIL}"):
             raise InputError(f"The source of camera {place[1]} holds {VEIL}. Give all of it, with its password")
@@ -60,9 +60,13 @@ def unveiled(site: Site, known: Site | None) -> Site:
     for system, each in _destinations(document):
         if hidden := [key for key in _SECRETS if each.get(key) == VEIL] + (["url"] if VEIL in each["url"] else []):
             # Only for the same address, or a secret could be sent on to another.
-            same = [old for name, old in earlier if name == system and each["url"] in (old["url"], veil(old["url"]))]
+            same = [
+                old for name, old in earlier if name == system and each["url"] in (old["url"], mask_address(old["url"]))
+            ]
             if not same or not same[0].keys() >= {*hidden}:
-                raise InputError(f"The {hidden[0]} of the {system} {veil(each['url'])} is {VEIL}. Give the real one")
+                raise InputError(
+                    f"The {hidden[0]} of the {system} {mask_address(each['url'])} is {VEIL}. Give the real one"
+                )
             earlier.remove((system, same[0]))
             each.update({key: same[0][key] for key in hidden})
     return Site.model_validate(document)

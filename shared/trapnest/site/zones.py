@@ -8,7 +8,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from trapnest.messages import SIGHTING
+from trapnest.messages import CONFIDENT_SCORE
 from trapnest.site.readers import Unit, Word
 from trapnest.site.section import AnyCase, Id, Polygon, Section
 from trapnest.site.sensors import is_foreign_topic
@@ -86,7 +86,9 @@ class Zone(Section):
     )
     hours: Hours = Field(["00:00-24:00"], min_length=1, description="When it is watched, by the farm's clock")
     looks: int = Field(3, ge=1, le=10, description="How many must show the bird before she is believed")
-    min_score: float = Field(SIGHTING, ge=0.2, le=1, description="Raise it if other things are taken for the bird")
+    min_score: float = Field(
+        CONFIDENT_SCORE, ge=0.2, le=1, description="Raise it if other things are taken for the bird"
+    )
     deterrents: Annotated[list[Id], Listed] = Field([], max_length=16, description="With none, it only warns")
 
     def wants(self, label: str) -> bool:
@@ -108,7 +110,7 @@ class Coil(Section):
         return self
 
 
-class Command(Section):
+class MqttSwitch(Section):
     topic: DeviceTopic = Field(description="Where the device listens")
     on_payload: Payload | None = Field(None, description="{seconds} and {ms} stand for the pulse. Left out, JSON")
     off_payload: Payload | None = None
@@ -128,7 +130,7 @@ class Command(Section):
 class Deterrent(Section):
     id: Id = Field(description="Unique within the barn")
     modbus: Coil | None = None
-    mqtt: Command | None = None
+    mqtt: MqttSwitch | None = None
     pulse_s: float = Field(3, ge=0.1, le=600, description="How long it is on")
     cooldown_s: float = Field(120, ge=1, le=86_400, description="The least time from the end of a pulse to the next")
     daily_limit: int = Field(20, ge=0, le=1000, description="Pulses in one of the farm's days")

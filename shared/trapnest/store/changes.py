@@ -25,7 +25,7 @@ _AS_IT_STANDS = """CASE c.kind
 END"""
 
 
-class Change(NamedTuple):
+class RecordChange(NamedTuple):
     position: int
     time: datetime
     kind: Kind
@@ -63,9 +63,11 @@ def number_changes(connection: psycopg.Connection[Any]) -> bool:
         return cursor.execute("SELECT number_changes()").fetchone() == (True,)
 
 
-def read_changes(connection: psycopg.Connection[Any], chosen: str, given: dict[str, Any], zone: str) -> list[Change]:
+def read_changes(
+    connection: psycopg.Connection[Any], chosen: str, given: dict[str, Any], zone: str
+) -> list[RecordChange]:
     """`chosen` is SQL that selects position, time, kind and key. Times come with the farm's offset."""
     with connection.transaction(), connection.cursor(row_factory=tuple_row) as cursor:
         cursor.execute("SELECT set_config('timezone', %s, true)", [zone])
         cursor.execute(f"SELECT c.*, {_AS_IT_STANDS} FROM ({chosen}) c ORDER BY position".encode(), given)
-        return [Change(*row) for row in cursor]
+        return [RecordChange(*row) for row in cursor]

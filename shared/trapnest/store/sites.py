@@ -8,14 +8,14 @@ from psycopg.rows import tuple_row
 from trapnest.site import Site
 
 
-class Edition(NamedTuple):
+class SiteVersion(NamedTuple):
     version: int
     site: Site
 
 
-def latest_site(connection: psycopg.Connection[Any], *, agreed: bool = False) -> Edition | None:
+def latest_site(connection: psycopg.Connection[Any], *, agreed: bool = False) -> SiteVersion | None:
     """With `agreed`, the latest on which the site file and the office agreed."""
     with connection.cursor(row_factory=tuple_row) as cursor:
         query = "SELECT version, site FROM site_versions WHERE agreed OR NOT %s ORDER BY version DESC LIMIT 1"
         row = cursor.execute(query, [agreed]).fetchone()
-    return Edition(row[0], Site.model_validate(row[1])) if row else None
+    return SiteVersion(row[0], Site.model_validate(row[1])) if row else None

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from trapnest.errors import InputError
-from trapnest.messages import SIGHTING, Box
+from trapnest.messages import CONFIDENT_SCORE, Box
 from trapnest.pixels import Image
 from trapnest.vision.detector import Detector, Format, SinglePass
 from trapnest.vision.native import NativeFormat
@@ -72,16 +72,16 @@ class Model:
 
     def detect_whole(self, images: Sequence[Image], threshold: float | None = None) -> list[list[Box]]:
         """The boxes in each camera picture, best first."""
-        return self._detector.detect(images, SIGHTING if threshold is None else threshold, whole=True)
+        return self._detector.detect(images, CONFIDENT_SCORE if threshold is None else threshold, whole=True)
 
     def detect_crops(self, images: Sequence[Image], threshold: float | None = None) -> list[list[Box]]:
         """The boxes in each crop of a single nest, best first."""
-        return self._detector.detect(images, SIGHTING if threshold is None else threshold, whole=False)
+        return self._detector.detect(images, CONFIDENT_SCORE if threshold is None else threshold, whole=False)
 
 
 def _read(path: Path) -> bytes:
     if path.suffix.lower() in (".pt", ".pth", ".weights"):
-        raise InputError(f"{path} holds training weights. Export it as ONNX first; docs/models.md shows how")
+        raise InputError(f"{path} holds training weights. Export it as ONNX first; docs/guides/models.md shows how")
     try:
         if path.stat().st_size > MAX_MODEL_BYTES:
             raise InputError(f"{path} is larger than {MAX_MODEL_BYTES >> 20} MB. Is it the model?")

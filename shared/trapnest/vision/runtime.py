@@ -42,7 +42,9 @@ class Graph:
         self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
         inputs = self._session.get_inputs()
         if len(inputs) != self.INPUTS or len(inputs[0].shape) != 4 or not inputs[0].type.startswith("tensor(float"):
-            raise InputError(f"{source} does not take one picture as floats. Export a detector; see docs/models.md")
+            raise InputError(
+                f"{source} does not take one picture as floats. Export a detector; see docs/guides/models.md"
+            )
         self._input = inputs[0]
         self.input_shape = [side if isinstance(side, int) and side > 0 else None for side in self._input.shape]
         """None where any size will do."""

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trapnest.geometry import Rect
-from trapnest.messages import SIGHTING, Box
+from trapnest.messages import CONFIDENT_SCORE, Box
 
 SCORING_FLOOR = 0.001  # ask a model for boxes down to this, or the tail of the curve is lost and AP with it
 ANY_SIZE = (0.0, float("inf"))
@@ -128,7 +128,7 @@ def summarise(matches: Sequence[Match]) -> ClassScore:
     counted = ~np.hstack([each.ignored for each in matches])[:, order]
     ranked = counted & np.hstack([np.arange(len(each.found)) < each.ranked for each in matches])[order]
     aps = [_average_precision(row[keep], labelled) for row, keep in zip(hits, ranked, strict=True)] if labelled else []
-    sighted = hits[0, counted[0] & (scores >= SIGHTING)]
+    sighted = hits[0, counted[0] & (scores >= CONFIDENT_SCORE)]
     right, curve = int(sighted.sum()), _curve(scores[counted[0]], hits[0, counted[0]], labelled)
     counts, labels = np.array([(_count(each), each.labelled) for each in matches]).T
     errors = np.abs(counts - labels)
@@ -151,7 +151,7 @@ def summarise(matches: Sequence[Match]) -> ClassScore:
 
 
 def _count(each: Match) -> int:
-    sighted = np.array([box.score >= SIGHTING for box in each.found], bool)
+    sighted = np.array([box.score >= CONFIDENT_SCORE for box in each.found], bool)
     return int((sighted & ~each.ignored[0]).sum())
 
 
@@ -170,7 +170,7 @@ def _curve(scores: NDArray[np.float64], hits: NDArray[np.bool_], labelled: int) 
 def _best_threshold(curve: NDArray[np.float64]) -> float:
     """Midway between the last score that the best F takes and the first that it leaves, for a margin both ways."""
     if not curve[:, 3].any():
-        return SIGHTING
+        return CONFIDENT_SCORE
     best = int(curve[:, 3].argmax())
     return float(np.append(curve[:, 0], 0)[best : best + 2].mean())
 

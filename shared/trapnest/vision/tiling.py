@@ -15,7 +15,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from trapnest.geometry import Rect, centre, within
-from trapnest.messages import SIGHTING, Box
+from trapnest.messages import CONFIDENT_SCORE, Box
 from trapnest.vision.scoring import overlaps
 
 OVERLAP = 1 / 8  # of a tile: the owner sees the whole of a fruit up to this size, for 30% more tiles than with none
@@ -109,7 +109,7 @@ def _views(grid: Grid, boxes: Sequence[Sequence[Box]], rects: Sequence[Sequence[
     views = {(tile, index): {tile: index} for tile, each in enumerate(boxes) for index in range(len(each))}
     for _, one, other in sorted(_agreements(grid, rects), reverse=True):
         # Sightings join only sightings, so that asking a model for its weaker boxes too cannot change the count.
-        alike = (boxes[one[0]][one[1]].score >= SIGHTING) == (boxes[other[0]][other[1]].score >= SIGHTING)
+        alike = (boxes[one[0]][one[1]].score >= CONFIDENT_SCORE) == (boxes[other[0]][other[1]].score >= CONFIDENT_SCORE)
         if alike and not views[one].keys() & views[other].keys():
             joined = views[one] | views[other]
             views |= dict.fromkeys(joined.items(), joined)

@@ -7,8 +7,8 @@ from typing import IO, NamedTuple
 import cv2
 
 from trapnest.labels import kind_of
-from trapnest.messages import SIGHTING, Visit
-from trapnest_detector.looking import Finding
+from trapnest.messages import CONFIDENT_SCORE, Visit
+from trapnest_detector.nest_detection import CropResult
 
 CLEAR_OF_HER_S = 2  # she is still in the picture for a moment outside her visit
 STILL_HERS_S = 30  # later than this, the eggs may have been collected
@@ -29,8 +29,8 @@ class Album:
         self.entries: dict[str, list[Entry]] = defaultdict(list)
         """By nest, in time order."""
 
-    def add(self, finding: Finding) -> Entry:
-        kinds = [kind_of(box.label) for box in finding.in_nest if box.score >= SIGHTING]
+    def add(self, finding: CropResult) -> Entry:
+        kinds = [kind_of(box.label) for box in finding.in_nest if box.score >= CONFIDENT_SCORE]
         jpeg = _marked(finding)
         entry = Entry(finding.time.timestamp(), kinds.count("bird"), kinds.count("egg"), self._spool.tell(), len(jpeg))
         self._spool.write(jpeg)
@@ -67,11 +67,11 @@ def _clear(outward: list[Entry], edge_s: float) -> Entry | None:
     return chosen
 
 
-def _marked(finding: Finding) -> bytes:
+def _marked(finding: CropResult) -> bytes:
     image = finding.crop.image.copy()
     height, width = image.shape[:2]
     for box in finding.in_crop:
-        if box.score >= SIGHTING and (kind := kind_of(box.label)):
+        if box.score >= CONFIDENT_SCORE and (kind := kind_of(box.label)):
             left, top, right, bottom = (round(at * side) for at, side in zip(box.box, (width, height) * 2, strict=True))
             cv2.rectangle(image, (left, top), (right, bottom), _COLOURS[kind], 1)
     return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()

@@ -16,7 +16,7 @@ from trapnest_cli.analysis.journal import BlankLook, SeenLook, Step
 from trapnest_cli.analysis.unknown_looks import UnknownLooks
 from trapnest_counter.counter import Counter
 from trapnest_detector.adaptation.hindsight import Hindsight
-from trapnest_detector.looking import detections_of, finding_of
+from trapnest_detector.nest_detection import crop_result_of, detections_of
 
 LOOK_COLUMNS = ("time", "file", "nest", "birds", "eggs")
 
@@ -51,7 +51,7 @@ class FinalCount:
         for seen in look.crops:
             crop = seen.crop()
             boxes = hindsight.revised(crop, seen.boxes)
-            findings.append(finding_of(self._camera, look.time, crop, boxes, hindsight.model))
+            findings.append(crop_result_of(self._camera, look.time, crop, boxes, hindsight.model))
         detections = detections_of(look.time, findings, hindsight.model)
         unknown = unknown_nests(look.faults, detections.boxes, self._camera.nest_map)
         for finding in findings:

@@ -6,10 +6,10 @@ from pathlib import Path
 from tqdm import tqdm
 
 from trapnest.errors import InputError
+from trapnest_camera.decode_scheduler import DecodeScheduler
 from trapnest_camera.folder import TimedPicture, picture_time, pictures_in
-from trapnest_camera.lookout import look_at_all
+from trapnest_camera.nest_motion_gate import crop_all_nests
 from trapnest_camera.video_file import VideoFile
-from trapnest_camera.watcher import Watcher
 from trapnest_cli.analysis.pipeline import Pipeline
 
 CUT_SHORT_S = 5
@@ -18,7 +18,7 @@ UNREADABLE_S = 30  # longer than any recorder leaves between keyframes
 
 def play_video(video: VideoFile, start: datetime, pipeline: Pipeline) -> list[str]:
     """Returns what the user should know about the footage."""
-    watcher, name = Watcher(pipeline.camera, video.decoder()), video.path.name
+    watcher, name = DecodeScheduler(pipeline.camera, video.decoder()), video.path.name
     start_s, length_s = start.timestamp(), video.duration_s
     with tqdm(total=length_s and round(length_s), desc="Watching", unit="s", leave=False, disable=None) as bar:
         for timed in video.packets(start_s):
@@ -53,7 +53,7 @@ def play_folder(folder: Path, pipeline: Pipeline) -> list[str]:
         except InputError as fault:
             view = None
             notes.append(f"Not looked at: {fault}")
-        looks = look_at_all(view, pipeline.camera.nests) if view else []
+        looks = crop_all_nests(view, pipeline.camera.nests) if view else []
         pipeline.reach(picture.time.timestamp())
         pipeline.report(picture.time.timestamp(), ok=bool(looks))
         for look in looks:

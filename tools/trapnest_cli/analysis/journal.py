@@ -11,7 +11,7 @@ import numpy as np
 from trapnest import topics
 from trapnest.geometry import Rect
 from trapnest.messages import Box, Message, PictureFault
-from trapnest.pixels import NestCrop, shrunk
+from trapnest.pixels import NestCrop, downscale_for_display
 from trapnest.topics import Event
 
 JPEG_QUALITY = 92
@@ -25,7 +25,7 @@ class SeenCrop(NamedTuple):
 
     @staticmethod
     def of(crop: NestCrop, boxes: list[Box]) -> "SeenCrop":
-        _, jpeg = cv2.imencode(".jpg", shrunk(crop.image), [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
+        _, jpeg = cv2.imencode(".jpg", downscale_for_display(crop.image), [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
         return SeenCrop(crop.nest, crop.region, jpeg.tobytes(), boxes)
 
     def crop(self) -> NestCrop:

@@ -12,19 +12,19 @@ from typing import cast
 from trapnest import topics
 from trapnest.messages import Detections, FaultCode, Heartbeat, LookRequest, TagRead
 from trapnest.picture_faults import WORDING
-from trapnest.pixels import Look
+from trapnest.pixels import CroppedFrame
 from trapnest.site import Barn, Camera, Site
 from trapnest.topics import Event
 from trapnest.vision.model import Model
 from trapnest_camera.quality.inspector import PictureInspector
 from trapnest_camera.quality.rating import SMALLEST_PX
-from trapnest_camera.views import View
+from trapnest_camera.views import PictureView
 from trapnest_cli.analysis.journal import BlankLook, Journal, SeenCrop, SeenLook
 from trapnest_cli.analysis.tag_file import read_time_s
 from trapnest_counter.counter import Counter
 from trapnest_detector.adaptation.learner import CameraLearner
 from trapnest_detector.cascade_runner import CascadeRunner
-from trapnest_detector.looking import detections_of, finding_of
+from trapnest_detector.nest_detection import crop_result_of, detections_of
 
 READS_BEFORE_S = 60  # earlier reads are of birds that the footage does not show
 
@@ -70,7 +70,7 @@ class Pipeline:
                 self._send(read)
         self._began = True
 
-    def look(self, look: Look, view: View | None, file: str) -> None:
+    def look(self, look: CroppedFrame, view: PictureView | None, file: str) -> None:
         """`view` is the camera's newest whole picture, which shows whether it has been moved."""
         self.looks += 1
         faults = self._inspector.inspect(look, view)
@@ -85,13 +85,13 @@ class Pipeline:
         crops = [SeenCrop.of(each.crop, each.answer.boxes) for each in examined]
         self._journal.add(SeenLook(look.time, file, crops, faults.nests))
         model = self._runner.model.name
-        findings = [finding_of(self.camera, look.time, each.crop, each.answer.boxes, model) for each in examined]
+        findings = [crop_result_of(self.camera, look.time, each.crop, each.answer.boxes, model) for each in examined]
         detections = detections_of(look.time, findings, model)
         self._inspector.hear(detections)
         self.news.append(detections)
         self._count(Event(topics.DETECTIONS, self._barn, self.camera.id, detections))
 
-    def see_nothing(self, time: datetime, file: str, view: View | None) -> None:
+    def see_nothing(self, time: datetime, file: str, view: PictureView | None) -> None:
         """The picture is blank; or, with no `view`, it cannot be read."""
         nests = self.camera.nest_map.nests
         faults = {nest: self._inspector.rate(nest, view).fault if view else None for nest in nests}

@@ -20,7 +20,7 @@ from trapnest.site.writing import document_of, site_text
 from trapnest.store.sites import latest_site
 from trapnest_cli.backups import tables
 from trapnest_host import mosquitto
-from trapnest_host.files import furnish, write_secret
+from trapnest_host.files import write_secret, write_server_files
 from trapnest_host.running import Settings
 
 FORMAT = 1
@@ -137,7 +137,7 @@ def _put_back_site(text: str, path: Path) -> None:
 
 def _put_back_sensors(saved: str, folder: Path) -> None:
     if not (folder / mosquitto.LOGINS).exists():
-        furnish(folder, {mosquitto.LOGINS: saved})
+        write_server_files(folder, {mosquitto.LOGINS: saved})
         return
     with mosquitto.editing_logins(folder) as logins:
         if not logins["sensors"]:  # else they are newer than the backup's, which may hold one that was revoked

@@ -14,14 +14,14 @@ from trapnest.clocks import WRONG_S
 from trapnest.errors import InputError, ServerError
 from trapnest.messages import Heartbeat
 from trapnest.modbus.master import Master
-from trapnest.modbus.wire import LineDown, Wire
+from trapnest.modbus.transport import LineDown, Transport
 from trapnest.site import Barn, Camera, Site
-from trapnest.site.readers import Line
+from trapnest.site.readers import ModbusLine
 from trapnest.vision.pictures import read_picture
 from trapnest_camera.change import is_blank
 from trapnest_camera.folder import pictures_in
 from trapnest_camera.sources import snapshots
-from trapnest_camera.views import StillView, View, view_of
+from trapnest_camera.views import PictureView, StillView, view_of
 from trapnest_cli.checkup import Finding
 from trapnest_cli.checkup.pictures import rate_nests
 from trapnest_rfid import scan
@@ -65,7 +65,7 @@ def try_camera(barn: str, camera: Camera, folder: Path) -> list[Finding]:
     return [Finding("ok", subject, seen), *rate_nests(barn, camera, view)]
 
 
-def _last_picture(folder: Path, subject: str) -> View | Finding:
+def _last_picture(folder: Path, subject: str) -> PictureView | Finding:
     if not (paths := pictures_in(folder)):
         return Finding("ok", subject, "its folder of pictures is there")
     try:
@@ -74,14 +74,14 @@ def _last_picture(folder: Path, subject: str) -> View | Finding:
         return Finding("warn", subject, f"its newest picture cannot be read: {fault}", "See that it is JPEG or PNG")
 
 
-def _snapshot(source: str, subject: str) -> View | Finding:
+def _snapshot(source: str, subject: str) -> PictureView | Finding:
     try:
         return StillView(0, snapshots.fetch_one(source))
     except ServerError as fault:
         return Finding("FAIL", subject, str(fault), "Check its power, cable and password, and its address in a browser")
 
 
-def _first_frame(source: str, subject: str) -> View | Finding:
+def _first_frame(source: str, subject: str) -> PictureView | Finding:
     try:
         with av.open(source, options={"rtsp_transport": "tcp"}, timeout=TIMEOUTS_S) as container:
             return view_of(0, next(container.decode(video=0)))
@@ -93,10 +93,10 @@ def _first_frame(source: str, subject: str) -> View | Finding:
         return Finding("FAIL", subject, "sends no video", "Use the address of its main stream, in H.264 or H.265")
 
 
-def try_line(site: Site, barn: Barn, line: Line) -> Iterator[Finding]:
+def try_line(site: Site, barn: Barn, line: ModbusLine) -> Iterator[Finding]:
     """Only while rfid is stopped: a line has one master."""
     try:
-        with Wire(line) as wire:
+        with Transport(line) as wire:
             wire.open()
             master = Master(line, wire)
             for nest, reader in barn.readers.items():

@@ -6,11 +6,11 @@ from trapnest import store
 from trapnest.picture_faults import WORDING
 from trapnest.site import Camera
 from trapnest_camera.quality.inspector import PictureInspector
-from trapnest_camera.views import View
+from trapnest_camera.views import PictureView
 from trapnest_cli.checkup import Finding
 
 
-def rate_nests(barn: str, camera: Camera, view: View) -> Iterator[Finding]:
+def rate_nests(barn: str, camera: Camera, view: PictureView) -> Iterator[Finding]:
     inspector = PictureInspector(camera.nests)
     for nest in camera.nests:
         subject, rating = f"nest {barn}/{nest.id}", inspector.rate(nest.id, view)

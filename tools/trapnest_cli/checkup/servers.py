@@ -14,7 +14,7 @@ from redis import Redis, RedisError, ResponseError
 
 from trapnest import store
 from trapnest.bus import Bus
-from trapnest.disk import disk_of
+from trapnest.disk import measure_disk
 from trapnest.errors import ServerError
 from trapnest.messages import ServiceStatus
 from trapnest_cli.checkup import Finding
@@ -86,7 +86,7 @@ def check_services(settings: Settings, statuses: dict[str, ServiceStatus]) -> It
 
 
 def check_machine(folder: Path) -> Iterator[Finding]:
-    disk = disk_of(folder)
+    disk = measure_disk(folder)
     cure = "Free some space, or lower TRAPNEST_PICTURE_MB" * disk.filling
     yield Finding("FAIL" if disk.filling else "ok", "disk", f"has {disk.free_mb / 1000:.1f} GB free", cure)
     state = ctypes.CDLL(None).adjtimex(ctypes.create_string_buffer(512)) if sys.platform == "linux" else -1

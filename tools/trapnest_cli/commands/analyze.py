@@ -90,7 +90,9 @@ def _camera(site: Site, args: Namespace) -> tuple[Barn, Camera]:
         f"{barn.id}/{camera.id}": (barn, camera) for barn in site.barns for camera in barn.cameras if camera.nests
     }
     if not cameras:
-        raise InputError(f"{args.site} has no nests yet. Add them under a camera; docs/site-file.md shows how")
+        raise InputError(
+            f"{args.site} has no nests yet. Add them under a camera; docs/reference/site-file.md shows how"
+        )
     if args.camera:
         matching = [place for name, place in cameras.items() if args.camera in (name, place[1].id)]
     else:

@@ -23,7 +23,13 @@ MAX_TREES = 100_000_000
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("photos", type=Path, metavar="PHOTOS", help="a folder of photos, which may lie in TREE/ or ROW/TREE/ folders")
-    add("--model", type=Path, required=True, metavar="M", help="an ONNX file that knows the fruit; see docs/fruit.md")
+    add(
+        "--model",
+        type=Path,
+        required=True,
+        metavar="M",
+        help="an ONNX file that knows the fruit; see docs/guides/fruit.md",
+    )
     add("--out", type=Path, required=True, metavar="DIR", help="gets the tables and the marked pictures")
     add("--trees", type=Path, metavar="TABLE", help="columns photo, tree and row, in place of the folders' names")
     add("--hand-counts", type=Path, metavar="TABLE", help="columns tree, row and count: all the fruit on a few trees")

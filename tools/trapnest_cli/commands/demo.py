@@ -15,10 +15,10 @@ from tqdm import tqdm
 
 from trapnest import store
 from trapnest.errors import ServerError
-from trapnest_host.farm import Farm, Options
 from trapnest_host.interrupts import until_interrupted
+from trapnest_host.local_site import LocalSite, Options
 from trapnest_sim.checker import Pair, pair_up, read_visits
-from trapnest_sim.live import LiveBarn
+from trapnest_sim.live import RealTimeBarn
 from trapnest_sim.live.alarm import alarm_in
 from trapnest_sim.season import enrol_newcomers, receiver_in, store_season, with_eggs_waiting
 from trapnest_sim.stories import demo_script, endless_script
@@ -39,11 +39,11 @@ def run(args: Namespace) -> int:
         parent = args.data or Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="trapnest-")))
         folder = parent / f"demo-{secrets.token_hex(3)}"
         print("Starting a simulated barn, the servers and the services...", flush=True)
-        barn = stack.enter_context(LiveBarn(script, folder / "barn"))
+        barn = stack.enter_context(RealTimeBarn(script, folder / "barn"))
         if not args.check:
             stack.enter_context(receiver_in(barn.site_path))
             stack.enter_context(alarm_in(barn.site_path))
-        farm = stack.enter_context(Farm(barn.site_path, folder / "site", Options(port=args.port)))
+        farm = stack.enter_context(LocalSite(barn.site_path, folder / "site", Options(port=args.port)))
         login = {"Authorization": f"Bearer {farm.token}"}
         api = stack.enter_context(
             httpx.Client(base_url=f"{farm.api}/api/v1", headers=login, trust_env=False, timeout=30)
@@ -61,7 +61,7 @@ def run(args: Namespace) -> int:
     return 130 if args.check else 0
 
 
-def _play_for_ever(barn: LiveBarn, farm: Farm) -> None:
+def _play_for_ever(barn: RealTimeBarn, farm: LocalSite) -> None:
     for lap in count(1):
         while barn.script.lap(time.time() - barn.began.timestamp())[0] < lap:
             farm.tend()
@@ -74,7 +74,7 @@ def _every_nest_is_seen(api: httpx.Client) -> bool:
     return all(nest["occupied"] is not None for nest in api.get("nests").raise_for_status().json()["items"])
 
 
-def _play(barn: LiveBarn, farm: Farm, api: httpx.Client) -> list[Pair]:
+def _play(barn: RealTimeBarn, farm: LocalSite, api: httpx.Client) -> list[Pair]:
     with tqdm(total=round(barn.script.duration_s), desc="Geese laying", unit="s", leave=False, disable=None) as bar:
         while not barn.finished:
             farm.tend()

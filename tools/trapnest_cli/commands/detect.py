@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from trapnest.errors import InputError
-from trapnest.messages import SIGHTING
+from trapnest.messages import CONFIDENT_SCORE
 from trapnest.vision.model import Model
 from trapnest.vision.pictures import files_under, is_picture, read_picture
 from trapnest_cli.cores import each_picture
@@ -48,7 +48,7 @@ def _line(model: Model, file: Path, threshold: float | None) -> str:
     image = read_picture(file)
     if model.tile_px:  # shrunk whole, a full-size photo would show it nothing
         found = find_fruit(
-            model, image, model.tile_px, model.classes, SIGHTING if threshold is None else threshold
+            model, image, model.tile_px, model.classes, CONFIDENT_SCORE if threshold is None else threshold
         ).boxes
     else:
         found = model.detect_whole([image], threshold)[0]

@@ -18,7 +18,7 @@ from trapnest.messages import SiteConfig
 from trapnest.site import Site, load_site
 from trapnest.site.parts import site_from
 from trapnest_cli.checkup import Finding, devices, pictures, servers
-from trapnest_host.attendance import Attendance
+from trapnest_host.presence import ServicePresence
 from trapnest_host.running import Settings, add_data_argument, find_settings
 from trapnest_host.services import places_of
 
@@ -68,7 +68,7 @@ def _findings(args: Namespace) -> Iterator[Finding]:
 
 
 def _on_the_bus(settings: Settings) -> Iterator[Finding]:
-    with Attendance(settings["MQTT_URL"]) as attendance:
+    with ServicePresence(settings["MQTT_URL"]) as attendance:
         yield Finding("ok", "broker", "answers")
         yield from servers.check_services(settings, attendance.earlier | attendance.online())
     if "OFFICE" in settings:

@@ -10,8 +10,8 @@ from pydantic import ValidationError
 from trapnest.errors import InputError, first_fault
 from trapnest.site import Site, load_site
 from trapnest.site.writing import document_of, site_text
+from trapnest_host.env_files import add_barn_box, container_user, write_env
 from trapnest_host.files import write_secret
-from trapnest_host.founding import add_barn_box, container_user, write_env
 
 
 def add_arguments(parser: ArgumentParser) -> None:

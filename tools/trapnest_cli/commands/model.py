@@ -6,9 +6,9 @@ from pathlib import Path
 from trapnest.errors import InputError
 from trapnest.vision.model import Model
 from trapnest_detector.labelling.exchange import checked_folder, checked_frames, export_frames, import_frames
-from trapnest_detector.labelling.tray import MAX_WAITING, open_tray
-from trapnest_detector.shelf import Shelf
-from trapnest_detector.trial import switch
+from trapnest_detector.labelling.label_queue import MAX_WAITING, open_label_queue
+from trapnest_detector.model_comparison import switch_model
+from trapnest_detector.model_registry import ModelRegistry
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,18 +34,18 @@ def run(args: argparse.Namespace) -> None:
 def _list(data: Path, _args: argparse.Namespace) -> None:
     shipped = Model.load().name
     rows = [f"{shipped}  shipped with Trapnest"]
-    for entry in Shelf(data).history().entries:
+    for entry in ModelRegistry(data).history().entries:
         since = f"{entry.since.astimezone():%Y-%m-%d %H:%M}"
         rows.append(f"{entry.name if entry.file else shipped}  since {since}, {entry.why}")
     print(f"In use:  {rows.pop()}", *(f"Before:  {row}" for row in reversed(rows)), sep="\n")
-    with open_tray(data) as tray:
+    with open_label_queue(data) as tray:
         waiting = ", ".join(f"{count} for a {reason}" for reason, count in tray.waiting().items())
     print(f"Frames waiting for labels: {waiting or 'none'}")
     print(f"Checked frames: {len(checked_frames(data))}, in {checked_folder(data)}")
 
 
 def _use(data: Path, args: argparse.Namespace) -> None:
-    verdict = switch(data, None if args.model == "shipped" else Path(args.model), force=args.force)
+    verdict = switch_model(data, None if args.model == "shipped" else Path(args.model), force=args.force)
     print(verdict.report() or "There are no checked frames to try it on.")
     if not verdict.no_worse and not args.force:
         raise InputError(f"{verdict.new} does worse, so {verdict.old} stays. Train longer, or on more frames")
@@ -53,7 +53,7 @@ def _use(data: Path, args: argparse.Namespace) -> None:
 
 
 def _rollback(data: Path, _args: argparse.Namespace) -> None:
-    print(f"{Shelf(data).roll_back().name} is in use again")
+    print(f"{ModelRegistry(data).roll_back().name} is in use again")
 
 
 def _export(data: Path, args: argparse.Namespace) -> None:

@@ -13,9 +13,9 @@ from tqdm import tqdm
 from trapnest import tags
 from trapnest.errors import InputError, ServerError, first_fault
 from trapnest.modbus.master import Master
-from trapnest.modbus.wire import LineDown, Wire
+from trapnest.modbus.transport import LineDown, Transport
 from trapnest.site import Site, load_site
-from trapnest.site.readers import BUILT_IN_PROFILES, JY_L860, MAX_UNIT, Line, Profile
+from trapnest.site.readers import BUILT_IN_PROFILES, JY_L860, MAX_UNIT, ModbusLine, Profile
 from trapnest_rfid import scan
 
 _ROW = "{:>4}  {:<10}  {:<9}  {:<24}  {}"
@@ -65,21 +65,21 @@ def run(args: argparse.Namespace) -> int:
     return 0 if well else 1
 
 
-def _given_line(args: argparse.Namespace, site: Site | None) -> tuple[Line, list[Target]]:
+def _given_line(args: argparse.Namespace, site: Site | None) -> tuple[ModbusLine, list[Target]]:
     profiles = site.profiles if site else {profile.id: profile for profile in BUILT_IN_PROFILES}
     if not (base := profiles.get(args.profile.lower())):
         raise InputError(f"There is no profile {args.profile!r}. Use {', '.join(profiles)}, or name its file in --site")
     wiring = {"baud": args.baud, "parity": args.parity, "stop_bits": args.stop_bits, "timeout_s": args.timeout}
     place = {name: value for name in ("address", "table") if (value := getattr(args, name))}
     try:
-        line = Line.model_validate({"id": "probe", "port": args.port, **wiring})
+        line = ModbusLine.model_validate({"id": "probe", "port": args.port, **wiring})
         profile = Profile.model_validate(base.model_dump() | place)
     except ValidationError as error:
         raise InputError(first_fault(error)) from None
     return line, [Target(unit, profile) for unit in _units(args.units)]
 
 
-def _site_lines(site: Site | None) -> Iterator[tuple[Line, list[Target]]]:
+def _site_lines(site: Site | None) -> Iterator[tuple[ModbusLine, list[Target]]]:
     for barn in site.barns if site else ():
         for line in barn.lines:
             wired = [(nest, reader) for nest, reader in barn.readers.items() if reader.line == line.id]
@@ -97,9 +97,9 @@ def _units(text: str) -> list[int]:
     return sorted(units)
 
 
-def _probe(line: Line, targets: list[Target], band: str | None, set_mode: bool) -> bool:
+def _probe(line: ModbusLine, targets: list[Target], band: str | None, set_mode: bool) -> bool:
     """Whether something answered, no nest's reader was silent, and any band that was named was found."""
-    with Wire(line) as wire:
+    with Transport(line) as wire:
         wire.open()
         master = Master(line, wire)
         print(f"{line.port}\n{_ROW.format('unit', 'nest', 'from', 'registers', 'band')}")

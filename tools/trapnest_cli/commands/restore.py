@@ -8,9 +8,9 @@ from pathlib import Path
 from trapnest.errors import InputError
 from trapnest_cli.backups.archive import LOGINS, SITE, opened, put_back, write_backup
 from trapnest_cli.backups.stores import STORES, stores_of
-from trapnest_host.attendance import Attendance
 from trapnest_host.files import write_secret
-from trapnest_host.hold import Hold
+from trapnest_host.pause import PauseRequest
+from trapnest_host.presence import ServicePresence
 from trapnest_host.running import SETTINGS_FILE, Settings, add_data_argument, find_settings, is_up
 from trapnest_host.services import SERVICES
 
@@ -46,9 +46,9 @@ def run(args: Namespace) -> None:
 
 def _services_stopped(data: Path, settings: Settings) -> AbstractContextManager[None]:
     if is_up(data) and (data / SETTINGS_FILE).exists():
-        return Hold(data).taken()
+        return PauseRequest(data).taken()
     if "MQTT_URL" in settings:
-        with Attendance(settings["MQTT_URL"]) as attendance:
+        with ServicePresence(settings["MQTT_URL"]) as attendance:
             online = {name for name, status in attendance.earlier.items() if status.online}
         here = f"-{settings['BARNS']}" if settings.get("PLACE") == "barn" else ""
         if running := [service for service in SERVICES if f"{service}{here}" in online]:

@@ -14,7 +14,7 @@ from trapnest.bus import Bus
 from trapnest.errors import InputError, ServerError
 from trapnest.messages import SiteConfig
 from trapnest.site import Barn
-from trapnest.site.following import SETTLE_S
+from trapnest.site.feed import SETTLE_S
 from trapnest.site.parts import site_from
 from trapnest_host import sensors
 from trapnest_host.running import Settings, add_data_argument, settings_of
@@ -129,4 +129,4 @@ def _explain(url: str, settings: Settings, allowed: list[str], *, own: bool) -> 
     words = ["-h", host, "-p", port, "-u", user, "-P", password, "-V", "5", "-q", "1", "-t", topic, "-m", message]
     print(f"  mosquitto_pub {shlex.join(words)}")
     if not own:
-        print("\nOnly the topics and values that the site file maps are recorded; see docs/sensors.md.")
+        print("\nOnly the topics and values that the site file maps are recorded; see docs/guides/sensors.md.")

@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from trapnest.errors import InputError
-from trapnest_trainer.order import DEFAULT_ARCH, Order
+from trapnest_trainer.request import DEFAULT_ARCH, TrainRequest
 
 
 def _between(kind: Callable[[str], float], low: float, high: float) -> Callable[[str], float]:
@@ -26,7 +26,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("data", nargs="+", type=Path, metavar="DATA", help="a folder of pictures with YOLO, COCO or Pascal VOC labels")
     add("--out", required=True, type=Path, metavar="M.onnx", help="the model to write")
     length = parser.add_mutually_exclusive_group().add_argument
-    length("--minutes", type=_between(float, 0.1, 10_080), default=Order.minutes, help="for all of it (default 10)")
+    length(
+        "--minutes", type=_between(float, 0.1, 10_080), default=TrainRequest.minutes, help="for all of it (default 10)"
+    )
     length("--steps", type=_between(int, 1, 10**8), help="train for this many steps, however long they take")
     origin = parser.add_mutually_exclusive_group().add_argument
     origin("--start", type=Path, metavar="M.onnx", help="an earlier model to start from")
@@ -50,7 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--by-kind", action="store_true", help="learn every kind of bird as `bird`, and every kind of egg as `egg`")
     add("--no-int8", dest="int8", action="store_false", help="keep float32 even where INT8 is faster and as accurate")
     add("--threads", type=_between(int, 1, 256), help="the most to use (default: one for each idle core, up to 8)")
-    add("--seed", type=_between(int, 0, 2**31), default=Order.seed)
+    add("--seed", type=_between(int, 0, 2**31), default=TrainRequest.seed)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -59,5 +61,5 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f"training needs {', '.join(missing)}. Install Trapnest with its `train` extra.")
     from trapnest_trainer.training import train  # torch takes seconds to load, which --help should not
 
-    order = Order(**{field.name: getattr(args, field.name) for field in fields(Order)})
+    order = TrainRequest(**{field.name: getattr(args, field.name) for field in fields(TrainRequest)})
     train(order, started, partial(print, flush=True))

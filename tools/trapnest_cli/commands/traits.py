@@ -21,7 +21,7 @@ from trapnest_api.flock.remarks import Remark
 from trapnest_api.flock.sheet import Choices, Sheet
 from trapnest_api.records.species import BIOLOGY
 from trapnest_api.records.traits import Season, Traits, places_watching, traits_of
-from trapnest_api.records.watch import Watch
+from trapnest_api.records.watch import ObservedTime
 
 SHOWN = 25  # remarks of a file
 
@@ -75,7 +75,7 @@ def run(args: Namespace) -> None:
 
 def _traits(eggs: egg_file.EggFile, args: Namespace) -> Iterator[tuple[Bird, Traits]]:
     periods, season = eggs.periods(), Season(args.since, args.until)
-    watch = cache(lambda batches: Watch(periods[batch] for batch in batches))
+    watch = cache(lambda batches: ObservedTime(periods[batch] for batch in batches))
     own = defaultdict(list)
     for row in eggs.eggs:
         own[row.bird].append(row)

@@ -10,10 +10,10 @@ from trapnest.errors import InputError
 from trapnest.site import load_site
 from trapnest.vision.model import Model
 from trapnest_counter.counter import METHODS
-from trapnest_detector.looking import require_nest_classes
-from trapnest_detector.zones.looking import require_species
-from trapnest_host.farm import OWN_SERVERS, USUAL_PORT, Farm, Options
+from trapnest_detector.nest_detection import require_nest_classes
+from trapnest_detector.zones.zone_detection import require_species
 from trapnest_host.interrupts import until_interrupted
+from trapnest_host.local_site import OWN_SERVERS, USUAL_PORT, LocalSite, Options
 from trapnest_host.running import read_env
 from trapnest_host.services import places_of
 
@@ -49,7 +49,7 @@ def run(args: Namespace) -> None:
         require_nest_classes(Model.load(args.model))
     own = {name: url for name in OWN_SERVERS if (url := getattr(args, name))}
     options = Options(own, args.model, args.method, args.detectors, args.host, args.port, settings)
-    with until_interrupted(), Farm(args.site, args.data, options) as farm:
+    with until_interrupted(), LocalSite(args.site, args.data, options) as farm:
         where = f"at {farm.api}, with its token in {farm.runtime_file}" if "API" in farm.settings else "as a barn box"
         print(f"Trapnest is running {where}. Ctrl-C stops it.", flush=True)
         if "API" in farm.settings and sys.stdout.isatty():  # to a person, and never into a log

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from trapnest.messages import SIGHTING, Box
+from trapnest.messages import CONFIDENT_SCORE, Box
 from trapnest.pixels import Image
 from trapnest.vision.model import Model
 from trapnest.vision.native import MAX_FOUND
@@ -20,10 +20,12 @@ class Found(NamedTuple):
     """Smaller than was asked for, where tiles of that size held more fruit than a model can report."""
 
 
-def find_fruit(model: Model, image: Image, tile_px: int, classes: Collection[str], floor: float = SIGHTING) -> Found:
+def find_fruit(
+    model: Model, image: Image, tile_px: int, classes: Collection[str], floor: float = CONFIDENT_SCORE
+) -> Found:
     grid = Grid.over(image.shape[1], image.shape[0], tile_px)
     found = model.detect_whole([image[top:bottom, left:right] for left, top, right, bottom in grid.tiles], floor)
-    fullest = max(sum(box.score >= SIGHTING for box in boxes) for boxes in found)
+    fullest = max(sum(box.score >= CONFIDENT_SCORE for box in boxes) for boxes in found)
     if fullest >= _FULL and (closer := round(min(tile_px, max(image.shape[:2])) * _CLOSER)) >= MIN_TILE_PX:
         return find_fruit(model, image, closer, classes, floor)
     return Found(merge(grid, [[box for box in boxes if box.label in classes] for boxes in found]), tile_px)

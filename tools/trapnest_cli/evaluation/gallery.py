@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from trapnest.geometry import Rect
-from trapnest.messages import SIGHTING
+from trapnest.messages import CONFIDENT_SCORE
 from trapnest.vision.native import resize
 from trapnest.vision.pictures import read_picture
 from trapnest.vision.scoring import match
@@ -49,10 +49,10 @@ def _marks(result: Result, label: str) -> Iterator[Mark]:
     for box, pair in zip(matched.found, matched.paired[0], strict=True):
         if pair >= 0:
             scores[pair] = box.score
-        if box.score >= SIGHTING:
+        if box.score >= CONFIDENT_SCORE:
             yield Mark("right" if pair >= 0 else "false", label, box.box, box.score)
     for rect, score in zip(matched.truth, scores, strict=True):
-        if score < SIGHTING:
+        if score < CONFIDENT_SCORE:
             yield Mark("missed", label, rect, score)
 
 

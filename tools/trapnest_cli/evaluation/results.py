@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from trapnest.geometry import Rect
 from trapnest.labels import kind_of
-from trapnest.messages import SIGHTING, Box
+from trapnest.messages import CONFIDENT_SCORE, Box
 from trapnest.pixels import Image
 from trapnest.vision.datasets import Label, LabelledPicture
 from trapnest.vision.model import Model
@@ -59,7 +59,9 @@ class Examiner:
         tile_px = self.tile_px.get(picture.path)
         tiles = len(Grid.over(picture.width, picture.height, tile_px).tiles) if tile_px else 1
         if tiles > 1:  # a photo gives tens of thousands of the weakest boxes, which bear on nothing but memory
-            boxes = boxes[: sum(box.score >= SIGHTING for box in boxes) + MAX_RANKED + _WEAK_EACH * len(picture.boxes)]
+            boxes = boxes[
+                : sum(box.score >= CONFIDENT_SCORE for box in boxes) + MAX_RANKED + _WEAK_EACH * len(picture.boxes)
+            ]
         found = [box.model_copy(update={"label": self.names[box.label]}) for box in boxes]
         truth = [label._replace(label=self.names[label.label]) for label in picture.boxes]
         rects = [label.box for label in truth]
@@ -72,7 +74,7 @@ class Examiner:
         for picture in pictures:
             image = read_picture(picture.path)
             started_s = time.process_time()
-            self._look(picture, image, SIGHTING)
+            self._look(picture, image, CONFIDENT_SCORE)
             spent_ms.append(1000 * (time.process_time() - started_s))
             if len(spent_ms) == _TIMED_PICTURES or sum(spent_ms) > _TIMED_MS:
                 break

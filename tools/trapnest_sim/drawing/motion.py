@@ -8,7 +8,7 @@ import numpy as np
 
 from trapnest.geometry import Point
 from trapnest_sim.drawing.figures import HEAD_TO_BILL, SHOULDER, TAIL
-from trapnest_sim.script import GATE, PasserBy, Stay
+from trapnest_sim.script import GATE, PasserBy, ScriptedStay
 
 AISLE_S = 3.6  # between the picture's edge and a nest's sill
 PASSING_S = 9.0
@@ -69,7 +69,7 @@ def _sitting(
     return [*keys, (end_s, keys[-1][1])]
 
 
-def visit_track(stay: Stay, hollow: Point, seed: int, fidget_s: float) -> Track:
+def visit_track(stay: ScriptedStay, hollow: Point, seed: int, fidget_s: float) -> Track:
     rng = np.random.default_rng([seed, round(abs(stay.start_s) * 1000)])
     x, y = hollow
     pace_s = min(_SETTLING_S, (stay.end_s - stay.start_s) / 2.2)

@@ -14,7 +14,7 @@ from trapnest.geometry import Rect
 from trapnest.labels import Kind
 from trapnest_sim.drawing import barn, figures, motion
 from trapnest_sim.drawing.sprite import Pixels, Placing, Stamp, blur
-from trapnest_sim.script import CameraScript, NestScript, Stay
+from trapnest_sim.script import CameraScript, NestScript, ScriptedStay
 
 SIZE = (1056, 704)
 COLLECTING_S = 2.5  # for a hand to reach the eggs, and as long again to withdraw
@@ -44,7 +44,7 @@ def _egg_places(seed: int, count: int) -> tuple[tuple[float, float, float], ...]
     return tuple(places)
 
 
-class Scene:
+class BarnScene:
     """`frame` and `labels` depend on the script and the time alone, so frames can be drawn in any order."""
 
     def __init__(self, camera: CameraScript, size: tuple[int, int] = SIZE) -> None:
@@ -109,7 +109,7 @@ class Scene:
         # The infrared lamp is beside the lens, so its shadows hide behind what casts them.
         return Stamp(placing, self._backdrop(infrared)[0], (0.1, 0.3) if infrared else (0.7, 0.7))
 
-    def _plan_track(self, place: int, stay: Stay) -> motion.Track:
+    def _plan_track(self, place: int, stay: ScriptedStay) -> motion.Track:
         return motion.visit_track(stay, self._hollows[place], self._seed(place), self.camera.fidget_s)
 
     def _birds(self, time_s: float) -> Iterator[tuple[Placing, Placing]]:

@@ -2,6 +2,6 @@
 
 from trapnest_sim.flock.scenarios import SCENARIOS, Scenario
 from trapnest_sim.flock.scoring import Score, calibration, score
-from trapnest_sim.flock.season import Season
+from trapnest_sim.flock.season import SimulatedSeason
 
-__all__ = ["SCENARIOS", "Scenario", "Score", "Season", "calibration", "score"]
+__all__ = ["SCENARIOS", "Scenario", "Score", "SimulatedSeason", "calibration", "score"]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from trapnest.messages import Visit
 from trapnest_sim.flock.life import TrueVisit
-from trapnest_sim.flock.season import MIDNIGHT, Season, nest_id
+from trapnest_sim.flock.season import MIDNIGHT, SimulatedSeason, nest_id
 
 SITTING_S = 120
 CONFIDENCE_EDGES = (0.5, 0.7, 0.9, 0.99)
@@ -37,7 +37,7 @@ class Score:
         return 2 * self.sittings_matched / max(1, self.sittings)
 
 
-def score(season: Season, visits: list[Visit]) -> Score:
+def score(season: SimulatedSeason, visits: list[Visit]) -> Score:
     total = Score(eggs=sum(true.eggs for true in season.truth))
     unclaimed = {id(true): true.eggs for true in season.truth}
     unmatched = {id(true) for true in season.truth if true.end - true.start >= SITTING_S}
@@ -66,7 +66,7 @@ def score(season: Season, visits: list[Visit]) -> Score:
     return total
 
 
-def pair_up(season: Season, visits: list[Visit]) -> list[tuple[Visit, TrueVisit | None, float]]:
+def pair_up(season: SimulatedSeason, visits: list[Visit]) -> list[tuple[Visit, TrueVisit | None, float]]:
     """Each ended visit, the true one that it stands for, and their overlap as a share of the longer."""
     by_nest: dict[str, list[TrueVisit]] = {}
     for true in season.truth:

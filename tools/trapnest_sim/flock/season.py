@@ -21,7 +21,7 @@ NESTS_A_CAMERA = 3
 Arrival = tuple[float, Event]
 
 
-class Season:
+class SimulatedSeason:
     def __init__(self, scenario: Scenario, seed: int = 0, barn: str = "sim") -> None:
         self.scenario, self.barn, self._seed = scenario, barn, seed
         self.truth = live(scenario, Random(f"{seed} life"))

@@ -16,12 +16,12 @@ from pydantic import TypeAdapter
 
 from trapnest_host.ports import free_port
 from trapnest_host.supervisor import Process, Supervisor
-from trapnest_sim.drawing import Scene
+from trapnest_sim.drawing import BarnScene
 from trapnest_sim.drawing.sprite import Pixels
 from trapnest_sim.live.cameras import Clock
 from trapnest_sim.live.plan import BEGAN, PLAN, READY, Part, Plan, wiring
 from trapnest_sim.live.rtsp import rtsp_server
-from trapnest_sim.script import CameraScript, Script, TrueVisit, band, nest_id
+from trapnest_sim.script import CameraScript, Script, ScriptedVisit, band, nest_id
 from trapnest_sim.video import Encoding
 
 LIVE_ENCODING = Encoding(fps=10, keyframe_s=1, bitrate_kbps=4000)
@@ -79,12 +79,12 @@ class _Barn:
             (draft := self._folder / f"{BEGAN}.new").write_text(repr(self._clock.began_s))
             draft.replace(self._folder / BEGAN)
 
-    def _visits(self, until: datetime) -> list[TrueVisit]:
+    def _visits(self, until: datetime) -> list[ScriptedVisit]:
         laps = (part.script.truth(self.began - timedelta(seconds=part.offset_s), until) for part in self._plan.parts)
         return sorted((visit for visits in laps for visit in visits), key=lambda visit: visit.start)
 
 
-class LiveBarn(_Barn):
+class RealTimeBarn(_Barn):
     """Draws and encodes a script as it goes. Its cameras show the barn without geese until `begin`."""
 
     def __init__(self, script: Script, folder: Path, encoding: Encoding = LIVE_ENCODING, timezone: str = "UTC") -> None:
@@ -92,7 +92,7 @@ class LiveBarn(_Barn):
         super().__init__(parts, folder, encoding, timezone)
         self.script = script
         cameras = {camera.id: camera for camera in script.cameras}
-        self._scene = cache(lambda camera: Scene(cameras[camera], encoding.size))
+        self._scene = cache(lambda camera: BarnScene(cameras[camera], encoding.size))
 
     def begin(self) -> None:
         self._clock.began_s = time.time()
@@ -103,7 +103,7 @@ class LiveBarn(_Barn):
         """Never, where the script repeats."""
         return not self.script.repeats and self._clock.elapsed_s(time.time()) >= self.script.duration_s
 
-    def truth(self) -> list[TrueVisit]:
+    def truth(self) -> list[ScriptedVisit]:
         """Every visit of the script, those still to come included; where it repeats, to the end of this lap."""
         return self._visits(datetime.now(UTC))
 
@@ -132,7 +132,7 @@ class LoopedBarn(_Barn):
         self._clock.began_s = time.time()
         return super().__enter__()
 
-    def truth(self, since: datetime | None = None, until: datetime | None = None) -> list[TrueVisit]:
+    def truth(self, since: datetime | None = None, until: datetime | None = None) -> list[ScriptedVisit]:
         """The visits that overlap a span, by default from the barn's start until now. Some reach beyond it."""
         since, until = since or self.began, until or datetime.now(UTC)
         return [visit for visit in self._visits(until) if visit.end > since and visit.start < until]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import av
 from av.container import OutputContainer
 
-from trapnest_sim.drawing import Scene
+from trapnest_sim.drawing import BarnScene
 from trapnest_sim.live.plan import BEFORE_S, Part
 from trapnest_sim.video import Encoding, encode
 
@@ -33,7 +33,7 @@ class DrawnCamera:
     def __init__(self, part: Part, url: str, clock: Clock, encoding: Encoding) -> None:
         self._script, self._clock, self._fps = part.script, clock, encoding.fps
         self._frames_per_keyframe = encoding.keyframe_interval
-        self._scene = Scene(part.camera, encoding.size)
+        self._scene = BarnScene(part.camera, encoding.size)
         self._scene.frame(BEFORE_S)  # painting the barn takes a while, and must not hold up the stream
         self._output = _publisher(url)
         self._stream = encoding.add_stream(self._output)

@@ -11,8 +11,8 @@ from trapnest.geometry import crop_region
 from trapnest.messages import Box, Picture, Visit
 from trapnest.topics import Event
 from trapnest_api.review.reasons import SENTENCES
-from trapnest_sim.drawing import Scene
-from trapnest_sim.script import CameraScript, NestScript, Script, Stay, polygon
+from trapnest_sim.drawing import BarnScene
+from trapnest_sim.script import CameraScript, NestScript, Script, ScriptedStay, polygon
 from trapnest_sim.season.laying import simulated_visit
 
 LASTS = timedelta(hours=3)
@@ -58,8 +58,10 @@ def last_round(script: Script, due: Sequence[str], end: datetime) -> tuple[list[
     return visits, pictures
 
 
-def _stays(tags: Iterator[str]) -> Iterator[Stay]:
-    return (Stay(next(tags), _DRAWN_S * turn + 30, _DRAWN_S * turn + 70, eggs) for turn, eggs in enumerate(_EGGS))
+def _stays(tags: Iterator[str]) -> Iterator[ScriptedStay]:
+    return (
+        ScriptedStay(next(tags), _DRAWN_S * turn + 30, _DRAWN_S * turn + 70, eggs) for turn, eggs in enumerate(_EGGS)
+    )
 
 
 def _explained(visit: Visit, turn: int, doubt: str | None, likely: list[str]) -> Visit:
@@ -75,7 +77,7 @@ def _explained(visit: Visit, turn: int, doubt: str | None, likely: list[str]) ->
 
 def _drawings(camera: CameraScript) -> list[list[Picture]]:
     """For each nest: empty, and then during and after each visit. The seeds are the live barn's, so its eggs match."""
-    scene = Scene(camera)
+    scene = BarnScene(camera)
     drawn: list[list[Picture]] = [[] for _ in camera.nests]
     for time_s in range(0, _DRAWN_S * len(_EGGS) + 1, _DRAWN_S // 2):
         frame, labels = scene.frame(time_s), scene.labels(time_s)

@@ -27,7 +27,7 @@ class LabelledPicture(NamedTuple):
     height: int
 
 
-class Problem(NamedTuple):
+class DatasetProblem(NamedTuple):
     file: Path
     text: str
 
@@ -41,7 +41,7 @@ class Dataset:
     format: str
     classes: list[str]
     pictures: list[LabelledPicture]
-    problems: list[Problem]
+    problems: list[DatasetProblem]
 
     def report(self) -> str:
         """What was found, and everything that is wrong, by file."""

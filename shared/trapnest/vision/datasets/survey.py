@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from trapnest.errors import InputError
 from trapnest.geometry import Point, bounds
-from trapnest.vision.datasets.dataset import Dataset, Label, LabelledPicture, Problem, Split
+from trapnest.vision.datasets.dataset import Dataset, DatasetProblem, Label, LabelledPicture, Split
 from trapnest.vision.datasets.splits import listed_splits, split_named
 from trapnest.vision.pictures import Header, files_under, is_picture, read_header
 
@@ -70,7 +70,7 @@ class Survey:
         self.folder = folder
         self.files = files_under(folder)
         self.picture_files = [path for path in self.files if is_picture(path)]
-        self.problems: list[Problem] = []
+        self.problems: list[DatasetProblem] = []
         self._classes: dict[str, str] = {}
         self._sheets: dict[Path, Sheet | None] = {}
         self._by_stem: dict[str, list[Path]] = defaultdict(list)
@@ -81,7 +81,7 @@ class Survey:
         return [path for path in self.files if path.suffix.lower() in suffixes]
 
     def note(self, file: Path, text: str) -> None:
-        self.problems.append(Problem(file, text))
+        self.problems.append(DatasetProblem(file, text))
 
     def content(self, file: Path) -> bytes:
         if file.stat().st_size > MAX_LABEL_FILE_BYTES:

@@ -46,11 +46,13 @@ def read_answers(path: Path) -> Answers:
     if not path.exists():
         return Answers()
     if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path} is larger than {MAX_BYTES >> 20} MB. It needs only a few lines; see docs/models.md")
+        raise InputError(
+            f"{path} is larger than {MAX_BYTES >> 20} MB. It needs only a few lines; see docs/guides/models.md"
+        )
     try:
         return Answers.model_validate(yaml.load(path.read_bytes(), yaml.BaseLoader) or {})
     except ValidationError as error:
-        raise InputError(f"{path}: {first_fault(error)}. See docs/models.md") from None
+        raise InputError(f"{path}: {first_fault(error)}. See docs/guides/models.md") from None
     except (yaml.YAMLError, RecursionError) as error:
         raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())[:200]}") from None
 

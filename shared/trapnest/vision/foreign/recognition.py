@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from trapnest.errors import InputError
-from trapnest.messages import SIGHTING
+from trapnest.messages import CONFIDENT_SCORE
 from trapnest.vision.foreign.answers import Answers, read_answers, stated, stated_classes
 from trapnest.vision.foreign.layouts import LAYOUTS, ForeignFormat, Outputs, Size, grid
 from trapnest.vision.native import STRIDE_PX, NativeFormat
@@ -42,7 +42,7 @@ def recognise(graph: Graph, answers_path: Path) -> ForeignFormat:
     return ForeignFormat(LAYOUTS[likely[0]], size, _decoder(likely[0], classes, answers, answers_path))
 
 
-_KNOWN = "docs/models.md lists the families that can be used, and how to export each"
+_KNOWN = "docs/guides/models.md lists the families that can be used, and how to export each"
 
 
 def _input_size(graph: Graph, answers: Answers) -> Size:
@@ -115,6 +115,6 @@ def _decoder(layout: str, classes: list[str], answers: Answers, path: Path) -> N
         classes=classes,
         crop_px=STRIDE_PX,
         whole_px=STRIDE_PX,
-        thresholds=[given.get(name.casefold(), SIGHTING) for name in classes],
+        thresholds=[given.get(name.casefold(), CONFIDENT_SCORE) for name in classes],
         overlap=LAYOUTS[layout].overlap,
     )

@@ -8,19 +8,19 @@ from numpy.typing import NDArray
 
 from trapnest.geometry import Rect
 from trapnest.pixels import Image
-from trapnest_camera.views import cut
+from trapnest_camera.views import crop_pixels
 
 NOISE = 2.0  # grey levels that the sensor adds, so that no spoilt part is perfectly even
 
 
 def exposed(image: Image, region: Rect, gain: float) -> Image:
     """The region gets `gain` times the light."""
-    return _replaced(image, region, cut(image, region).astype(np.float32) * gain)
+    return _replaced(image, region, crop_pixels(image, region).astype(np.float32) * gain)
 
 
 def blurred(image: Image, region: Rect, share: float) -> Image:
     """The whole picture is blurred by a Gaussian whose deviation is a `share` of the region's mean side."""
-    sigma_px = share * sum(cut(image, region).shape[:2]) / 2
+    sigma_px = share * sum(crop_pixels(image, region).shape[:2]) / 2
     return _replaced(image, (0, 0, 1, 1), cv2.GaussianBlur(image, (0, 0), sigma_px).astype(np.float32))
 
 
@@ -28,7 +28,7 @@ def covered(image: Image, region: Rect, share: float, grey: float = 110) -> Imag
     """A shaded card hides the lower `share` of the region."""
     left, top, right, bottom = region
     hidden = left, bottom - share * (bottom - top), right, bottom
-    height, width = cut(image, hidden).shape[:2]
+    height, width = crop_pixels(image, hidden).shape[:2]
     shading = np.linspace(0.85 * grey, 1.15 * grey, width, dtype=np.float32)
     return _replaced(image, hidden, np.broadcast_to(shading[:, None], (height, width, 3)))
 
@@ -44,5 +44,5 @@ def knocked(image: Image, right: float = 0, down: float = 0, turn_deg: float = 0
 def _replaced(image: Image, region: Rect, part: NDArray[np.floating]) -> Image:
     noise = NOISE * np.random.default_rng(0).standard_normal((*part.shape[:2], 1), np.float32)
     spoilt = image.copy()
-    cut(spoilt, region)[:] = np.clip(part + noise, 0, 255).round()
+    crop_pixels(spoilt, region)[:] = np.clip(part + noise, 0, 255).round()
     return spoilt

@@ -14,7 +14,7 @@ from trapnest_host.supervisor import unprivileged_ids
 
 _SECRETS = ("TOKEN", "SITE_KEY", "BROKER_SECRET", "REDIS_PASSWORD", "PIXELS_PASSWORD", "POSTGRES_PASSWORD")
 _HEAD = """\
-# This machine's secrets. Keep a copy somewhere safe, and show it to nobody. docs/deployment.md explains each line.
+# This machine's secrets. Keep a copy somewhere safe, and show it to nobody. docs/guides/deployment.md explains each line.
 # To open the pages, or the broker for sensors, to the farm's network, remove the # before:
 #TRAPNEST_HOST=0.0.0.0
 #TRAPNEST_SENSOR_HOST=0.0.0.0

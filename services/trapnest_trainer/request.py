@@ -7,7 +7,7 @@ DEFAULT_ARCH = "nest"
 
 
 @dataclass(frozen=True)
-class Order:
+class TrainRequest:
     data: list[Path]
     out: Path
     minutes: float = 10

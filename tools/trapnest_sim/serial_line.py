@@ -7,7 +7,7 @@ import tty
 from typing import Self
 
 
-class Cable:
+class VirtualSerialLine:
     """Two pseudo-terminals joined as an RS-485 line. It can echo, and hold a reply back until the next request."""
 
     def __init__(self) -> None:

@@ -16,15 +16,15 @@ from itertools import pairwise
 from av import VideoFrame
 
 from trapnest.labels import kind_of
-from trapnest.messages import SIGHTING, Detections, LookRequest
-from trapnest.pixels import Look
+from trapnest.messages import CONFIDENT_SCORE, Detections, LookRequest
+from trapnest.pixels import CroppedFrame
 from trapnest.site import Camera
 from trapnest_camera.change import Change
 from trapnest_camera.decoder import Decoder
-from trapnest_camera.lookout import Lookout
-from trapnest_camera.sentry import ZONE_GLANCE_S, Sentry
+from trapnest_camera.nest_motion_gate import NestMotionGate
 from trapnest_camera.tape import MAX_BYTES, Run, Tape, Timed
-from trapnest_camera.views import View
+from trapnest_camera.views import PictureView
+from trapnest_camera.zone_motion_gate import ZONE_GLANCE_S, ZoneMotionGate
 
 GLANCE_S = 6.2  # the longest between glances that still gets an entry into the record within 10 s
 SAMPLE_S = 0.23  # between the pictures examined while following
@@ -36,13 +36,13 @@ CHANGEOVER_S = 3.0  # at least this long passes between one bird's rising and th
 HUNCH_SHARE, HUNCH_RESERVE_S, OVERDRAFT_S = 0.02, 30.0, 90.0
 
 
-class Watcher:
-    def __init__(self, camera: Camera, decoder: Decoder, sentry: Sentry | None = None) -> None:
-        self._camera, self._decoder, self._sentry = camera, decoder, sentry or Sentry()
-        self._lookout = Lookout(camera.nests, sentry)
+class DecodeScheduler:
+    def __init__(self, camera: Camera, decoder: Decoder, sentry: ZoneMotionGate | None = None) -> None:
+        self._camera, self._decoder, self._sentry = camera, decoder, sentry or ZoneMotionGate()
+        self._lookout = NestMotionGate(camera.nests, sentry)
         self._found: dict[str, tuple[float, bool]] = {}
         """The time of each nest's latest look, and whether the detector found a bird in it."""
-        self._hindsight: Lookout | None = None
+        self._hindsight: NestMotionGate | None = None
         """Sees the pictures from before the last glance, when a second look was asked for."""
         self._tape = Tape()
         self._asked_s: dict[str, float] = {}
@@ -60,14 +60,14 @@ class Watcher:
         return self._lookout.seen_s
 
     @property
-    def newest(self) -> View | None:
+    def newest(self) -> PictureView | None:
         return self._lookout.newest
 
     @property
     def blank(self) -> bool:
         return self._lookout.blank
 
-    def feed(self, timed: Timed) -> Iterator[Look]:
+    def feed(self, timed: Timed) -> Iterator[CroppedFrame]:
         began_run = self._tape.add(timed)
         if self._follow_until_s is not None:
             if began_run and self._follow_until_s == math.inf:
@@ -90,7 +90,7 @@ class Watcher:
         if isinstance(news, LookRequest):
             self._ask(news.nest, time_s)
             return
-        birds = (box.box for box in news.boxes if box.score >= SIGHTING and kind_of(box.label) == "bird")
+        birds = (box.box for box in news.boxes if box.score >= CONFIDENT_SCORE and kind_of(box.label) == "bird")
         occupied = set(map(self._camera.nest_map.nest_of, birds))
         for nest in news.nests or ():
             earlier_s, had_bird = self._found.get(nest, (-math.inf, nest in occupied))
@@ -99,7 +99,7 @@ class Watcher:
                 if had_bird != (nest in occupied) and time_s - earlier_s > CHANGEOVER_S:
                     self._ask(nest, time_s)
 
-    def finish(self) -> Iterator[Look]:
+    def finish(self) -> Iterator[CroppedFrame]:
         """The stream has ended: see what happened since the last glance, and how the nests were left."""
         self.hurried = False
         yield from self._follow_to_the_end()
@@ -113,7 +113,7 @@ class Watcher:
         longest_s = ZONE_GLANCE_S if self._sentry.on_duty(runs[-1].start_s) else GLANCE_S
         return self.eager or runs[-1].start_s + interval_s - self._glanced_s > longest_s
 
-    def _glance(self) -> Iterator[Look]:
+    def _glance(self) -> Iterator[CroppedFrame]:
         runs = self._tape.since(self.seen_s)
         if (view := self._decoder.still(runs[-1].packets[0])) is None:
             return
@@ -126,21 +126,21 @@ class Watcher:
         if view.time_s > self.seen_s:
             yield from self._lookout.see(view)
 
-    def _second_look(self, nest_id: str, read_s: float) -> Iterator[Look]:
+    def _second_look(self, nest_id: str, read_s: float) -> Iterator[CroppedFrame]:
         runs = self._tape.since(min(read_s - LOOK_AGAIN_S, self.seen_s))
         explained = self._lookout.moved_s[nest_id] >= read_s - LOOK_AGAIN_S
         if runs and runs[0].start_s < read_s and not (explained or self.hurried or self._hunch_s < -OVERDRAFT_S):
             until_s = min(read_s, runs[-1].packets[-1].time_s) + SAMPLE_S
             self._hunch_s -= until_s - runs[0].start_s
             yield from self._go_back(
-                runs, until_s, Lookout([nest for nest in self._camera.nests if nest.id == nest_id])
+                runs, until_s, NestMotionGate([nest for nest in self._camera.nests if nest.id == nest_id])
             )
 
     def _ask(self, nest: str, time_s: float) -> None:
         if nest in self._lookout.moved_s:
             self._asked_s[nest] = time_s
 
-    def _worth_following(self, runs: list[Run], view: View) -> tuple[float, float] | None:
+    def _worth_following(self, runs: list[Run], view: PictureView) -> tuple[float, float] | None:
         """From when and until when, given the runs since the last glance and what this one shows."""
         change = self._lookout.gauge(view)
         if change >= Change.WIDE:
@@ -163,18 +163,20 @@ class Watcher:
         self._hunch_s -= suspect[-1][1] - suspect[0][0]
         return suspect[0][0], suspect[-1][1]
 
-    def _follow_to_the_end(self) -> Iterator[Look]:
+    def _follow_to_the_end(self) -> Iterator[CroppedFrame]:
         if self._follow_until_s is None:
             yield from self._go_back(self._tape.since(self.seen_s), math.inf)
         else:
             self._follow_until_s = math.inf
 
-    def _go_back(self, runs: list[Run], until_s: float, hindsight: Lookout | None = None) -> Iterator[Look]:
+    def _go_back(
+        self, runs: list[Run], until_s: float, hindsight: NestMotionGate | None = None
+    ) -> Iterator[CroppedFrame]:
         self._decoder.rewind()
         self._follow_until_s, self._hindsight, self._sampled_s = until_s, hindsight, -math.inf
         yield from self._follow(timed for run in runs for timed in run.packets)
 
-    def _follow(self, packets: Iterable[Timed]) -> Iterator[Look]:
+    def _follow(self, packets: Iterable[Timed]) -> Iterator[CroppedFrame]:
         for timed in packets:
             yield from self._examine(self._decoder.frames([timed]))
             lookouts = filter(None, (self._lookout, self._hindsight))
@@ -184,7 +186,7 @@ class Watcher:
                 self._follow_until_s = None
                 return
 
-    def _examine(self, frames: Iterable[VideoFrame]) -> Iterator[Look]:
+    def _examine(self, frames: Iterable[VideoFrame]) -> Iterator[CroppedFrame]:
         for frame in frames:
             time_s = self._decoder.time_s(frame)
             if time_s - self._sampled_s < SAMPLE_S:

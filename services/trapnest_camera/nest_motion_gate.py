@@ -8,13 +8,13 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from trapnest.clocks import moment
+from trapnest.clocks import utc_datetime
 from trapnest.geometry import Rect, crop_region
-from trapnest.pixels import Look, NestCrop
+from trapnest.pixels import CroppedFrame, NestCrop
 from trapnest.site import Nest
 from trapnest_camera.change import Change, Grid, NestGauge, is_blank
-from trapnest_camera.sentry import Sentry
-from trapnest_camera.views import View
+from trapnest_camera.views import PictureView
+from trapnest_camera.zone_motion_gate import ZoneMotionGate
 
 REFRESH_S = 55  # so that a still nest is looked at within every minute, between glances
 SETTLING_S = (0.5, 1.0, 2.0, 3.0, 5.0)  # further looks after a bird came or went, in case the first misled
@@ -34,14 +34,14 @@ class _Watched:
     settling_s: list[float] = field(default_factory=list)
 
 
-class Lookout:
-    def __init__(self, nests: Sequence[Nest], sentry: Sentry | None = None, *, stills: bool = False) -> None:
+class NestMotionGate:
+    def __init__(self, nests: Sequence[Nest], sentry: ZoneMotionGate | None = None, *, stills: bool = False) -> None:
         """A `sentry` sees the same pictures, and adds its looks at zones. `stills` come far apart."""
         self._stills = stills
         self._sentry = sentry
-        self._read: tuple[View | None, list[Grid]] = None, []
+        self._read: tuple[PictureView | None, list[Grid]] = None, []
         self._nests = [_Watched(nest.id, crop_region(nest.polygon), NestGauge(nest.polygon)) for nest in nests]
-        self.newest: View | None = None
+        self.newest: PictureView | None = None
         self.blank = False
         self.moved_s = dict.fromkeys((nest.id for nest in nests), -math.inf)
         """When each nest last changed by as much as a bird."""
@@ -50,13 +50,13 @@ class Lookout:
     def seen_s(self) -> float:
         return self.newest.time_s if self.newest else -math.inf
 
-    def gauge(self, view: View) -> Change:
+    def gauge(self, view: PictureView) -> Change:
         """The largest change in any nest since its last look. Nothing is remembered."""
         read = zip(self._nests, self._grids(view), strict=True)
         changes = (nest.gauge.compare(nest.looked, grid) for nest, grid in read if nest.looked is not None)
         return max(changes, default=Change.NONE)
 
-    def see(self, view: View, *, closely: bool = False) -> list[Look]:
+    def see(self, view: PictureView, *, closely: bool = False) -> list[CroppedFrame]:
         """`closely` says that pictures come several a second, so that a bird's move is spread over many of them."""
         previous, self.newest = self.newest, view
         was_blank, self.blank = self.blank, is_blank(view.luma)
@@ -84,13 +84,13 @@ class Lookout:
             *zones,
         ]
 
-    def part(self) -> list[Look]:
+    def part(self) -> list[CroppedFrame]:
         """No more pictures will come, so look at how the last one left each nest."""
         if self.newest is None or self.blank:
             return []
         return _look(self.newest, [nest for nest in self._nests if nest.looked_s < self.seen_s])
 
-    def _grids(self, view: View) -> list[Grid]:
+    def _grids(self, view: PictureView) -> list[Grid]:
         """A glance gauges a picture and then sees it, and reads it once for both."""
         if self._read[0] is not view:
             self._read = view, [nest.gauge.read(view.luma) for nest in self._nests]
@@ -110,11 +110,11 @@ class Lookout:
             nest.looked = nest.settled = None
 
 
-def look_at_all(view: View, nests: Sequence[Nest]) -> list[Look]:
+def crop_all_nests(view: PictureView, nests: Sequence[Nest]) -> list[CroppedFrame]:
     """For pictures so far apart that each is worth a look."""
-    return Lookout(nests, stills=True).see(view)
+    return NestMotionGate(nests, stills=True).see(view)
 
 
-def _look(view: View, nests: Sequence[_Watched], still: bool = False) -> list[Look]:
+def _look(view: PictureView, nests: Sequence[_Watched], still: bool = False) -> list[CroppedFrame]:
     crops = [NestCrop(nest.id, nest.region, view.crop(nest.region)) for nest in nests]
-    return [Look(moment(view.time_s), crops, still=still)] if crops else []
+    return [CroppedFrame(utc_datetime(view.time_s), crops, still=still)] if crops else []

@@ -4,7 +4,7 @@ from collections.abc import Container
 from dataclasses import dataclass, field
 
 from trapnest import topics
-from trapnest.clocks import moment
+from trapnest.clocks import utc_datetime
 from trapnest.ids import record_id
 from trapnest.messages import DeviceKind, Gap, Heartbeat
 from trapnest.topics import Event
@@ -78,8 +78,8 @@ class Watch:
             barn=self.barn,
             kind=device.kind,
             device=device.name,
-            start=moment(device.last),
-            end=moment(time),
+            start=utc_datetime(device.last),
+            end=utc_datetime(time),
             reason=BROKER_DIED,
         )
         return Event(topics.GAP, self.barn, "", gap)
@@ -137,7 +137,7 @@ class Watch:
             return self._close(device, time)
         if device.gap and not device.gap.retracted:  # its messages were only delayed
             return self._revise(device, device.gap, retracted=True)
-        if device.gap and device.gap.start < moment(device.last):
+        if device.gap and device.gap.start < utc_datetime(device.last):
             device.gap = None
         return []
 
@@ -164,14 +164,14 @@ class Watch:
             barn=self.barn,
             kind=device.kind,
             device=device.name,
-            start=moment(start),
+            start=utc_datetime(start),
             end=None,
             reason=reason,
         )
         return [Event(topics.GAP, self.barn, "", device.gap)]
 
     def _close(self, device: Device, time: float) -> list[Event]:
-        events = self._revise(device, device.gap, end=max(moment(time), device.gap.start)) if device.gap else []
+        events = self._revise(device, device.gap, end=max(utc_datetime(time), device.gap.start)) if device.gap else []
         device.closed, device.gap = device.gap, None
         return events
 

@@ -13,14 +13,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 
-from trapnest.clocks import moment
+from trapnest.clocks import utc_datetime
 from trapnest.geometry import Rect, centre, crop_region, shared_area
-from trapnest.guarding import A_HINT, ZoneDetections
-from trapnest.pixels import Look, NestCrop
+from trapnest.pixels import CroppedFrame, NestCrop
 from trapnest.site import Zone
 from trapnest.site.zones import within_hours
+from trapnest.zone_messages import MIN_HINT_SCORE, ZoneDetections
 from trapnest_camera.motion import Motion
-from trapnest_camera.views import View
+from trapnest_camera.views import PictureView
 
 ZONE_GLANCE_S = 2.2
 LOOK_EVERY_S = 0.35  # at most
@@ -50,7 +50,7 @@ class _Watched:
     moves: deque[tuple[float, Rect]] = field(default_factory=lambda: deque(maxlen=KEPT_PATCHES))
 
 
-class Sentry:
+class ZoneMotionGate:
     """The camera's thread sees, and the service's thread hears. Neither writes what the other does."""
 
     def __init__(self, zones: Sequence[Zone] = (), timezone: tzinfo | None = None) -> None:
@@ -63,7 +63,7 @@ class Sentry:
     def on_duty(self, time_s: float) -> bool:
         return bool(self._duties(time_s))
 
-    def see(self, view: View, *, surely: bool = False) -> list[Look]:
+    def see(self, view: PictureView, *, surely: bool = False) -> list[CroppedFrame]:
         """`surely` is for pictures so far apart that each is worth a look."""
         looks = (self._look(watched, view, surely) for watched in self._duties(view.time_s))
         return [look for look in looks if look]
@@ -72,7 +72,9 @@ class Sentry:
         time_s, watched = found.time.timestamp(), self._zones.get(zone)
         if watched is None or found.fault or not watched.answered_s < time_s <= watched.looked_s + 1:
             return
-        least = watched.zone.min_score if watched.answered_s == -math.inf else min(A_HINT, watched.zone.min_score)
+        least = (
+            watched.zone.min_score if watched.answered_s == -math.inf else min(MIN_HINT_SCORE, watched.zone.min_score)
+        )
         hints = (box.box for box in found.boxes if box.score >= least and watched.zone.wants(box.label))
         if birds := [hint for hint in hints if shared_area(hint, watched.region)]:
             if time_s - watched.bird_s > AFTER_A_BIRD_S:
@@ -84,7 +86,7 @@ class Sentry:
         local = datetime.fromtimestamp(time_s, self._timezone)
         return [watched for watched in self._zones.values() if within_hours(watched.zone.hours, local)]
 
-    def _look(self, watched: _Watched, view: View, surely: bool) -> Look | None:
+    def _look(self, watched: _Watched, view: PictureView, surely: bool) -> CroppedFrame | None:
         time_s = view.time_s
         if (elapsed_s := abs(time_s - watched.sampled_s)) < LOOK_EVERY_S:
             return None
@@ -105,7 +107,9 @@ class Sentry:
         crops = [NestCrop(name, region, view.crop(region, CLOSE_UP_SIDE_PX)) for region in close_ups]
         whole = NestCrop(name, setting, view.crop(setting, WHOLE_SIDE_PX))
         stirred = [*birds, *(patch for moved_s, patch in watched.moves if time_s - moved_s < AFTER_A_BIRD_S)]
-        return Look(moment(time_s), [whole, *crops], None if surely or watched.answered_s == -math.inf else stirred)
+        return CroppedFrame(
+            utc_datetime(time_s), [whole, *crops], None if surely or watched.answered_s == -math.inf else stirred
+        )
 
 
 def _close_ups(things: Sequence[Rect], whole: Rect, width: int, height: int) -> list[Rect]:

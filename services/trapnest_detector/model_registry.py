@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from trapnest.errors import InputError, first_fault
 from trapnest.vision.model import SHIPPED, Model, answers_file
-from trapnest_detector.looking import require_nest_classes
+from trapnest_detector.nest_detection import require_nest_classes
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +38,7 @@ def load_for_nests(path: Path | None, threads: int = 1) -> Model:
     return model
 
 
-class Shelf:
+class ModelRegistry:
     """`data` is the detector's own folder."""
 
     def __init__(self, data: Path) -> None:

@@ -2,12 +2,13 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
-from trapnest.errands import Parcel
+from trapnest.coded_text import CodedText
+from trapnest.control import FileRef
 from trapnest.messages import Box, Corners, Detections, Jpeg, Message, Name, Probability, Record, Text, Time
 
-A_HINT = 0.35  # a box that scores less says nothing of what stands there
+MIN_HINT_SCORE = 0.35  # a box that scores less says nothing of what stands there
 MAX_FIRINGS = 1000
 Withheld = Literal["late", "quiet_hours", "daily_limit", "cooling_down", "failed"]
 Blindness = Literal["no_looks", "camera", "model", "late", "ahead"]
@@ -27,6 +28,7 @@ class ZoneDetections(Detections):
 
     portrait: Portrait | None = Field(None, description="Of the likeliest bird of the zone's species")
     fault: Text = Field("", description="Why the zone's model could not look. The zone is then unseen, not empty")
+    fault_coded: CodedText | None = Field(None, description="`fault` as a code with values")
 
 
 class Firing(Message):
@@ -53,8 +55,10 @@ class Sighting(Record):
     portrait: Portrait | None = None
 
 
-class Vigil(Record):
+class Coverage(Record):
     """An unbroken time in which a zone was watched. It lies within one hour of the farm's clock."""
+
+    model_config = ConfigDict(title="Vigil")  # its name in proto/
 
     zone: Name
     start: Time
@@ -66,6 +70,7 @@ class ZoneState(Message):
     state: Literal["starting", "watching", "resting", "blind"] = Field(description="`resting` is outside its hours")
     cause: Blindness | None = None
     detail: Text = ""
+    detail_coded: CodedText | None = Field(None, description="`detail` as a code with values")
     others: list[Text] = Field([], max_length=10, description="The classes lately seen there that are not its species")
 
 
@@ -73,8 +78,10 @@ class DeterrentState(Message):
     id: Name
     on: bool | None = Field(description="Null where it cannot be read back")
     fault: Text = ""
+    fault_coded: CodedText | None = Field(None, description="`fault` as a code with values")
     stuck: bool = Field(False, description="It may be on, and cannot be switched off")
     misfire: Text = Field("", description="Why it did not go on when it was last fired")
+    misfire_coded: CodedText | None = Field(None, description="`misfire` as a code with values")
     fired_today: int = Field(0, ge=0)
     tested: Time | None = Field(None, description="When a test last switched it on")
 
@@ -95,6 +102,6 @@ class DeterrentTest(Message):
 class ZoneModels(Message):
     """The model files that a barn's zones name, as the office has them."""
 
-    files: dict[Text, Parcel | None] = Field(
+    files: dict[Text, FileRef | None] = Field(
         max_length=1000, description="By the site's path. Null where there is none"
     )

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 MEMORY = 100_000  # messages: all that one core can carry between two of the broker's saves
 
 
-class Repeats:
+class Deduplicator:
     def __init__(self, marks: Iterable[int] = ()) -> None:
         self._order = deque(marks)
         self._known = set(self._order)

@@ -14,7 +14,7 @@ from pydantic import TypeAdapter
 from trapnest.errors import InputError
 from trapnest.messages import Box, Visit
 from trapnest_detector.labelling.worth import Reason, alike, sketch
-from trapnest_detector.looking import Finding
+from trapnest_detector.nest_detection import CropResult
 
 VERSION = 1
 # A crop is about 25 kB as JPEG, so the file stays near 200 MB at most.
@@ -52,7 +52,7 @@ class KeptFrame(NamedTuple):
 
 
 @contextmanager
-def open_tray(data: Path, wait_s: float = 10) -> Iterator["Tray"]:
+def open_label_queue(data: Path, wait_s: float = 10) -> Iterator["LabelQueue"]:
     """One transaction. `data` is the detector's own folder."""
     path = data / "frames.sqlite"
     data.mkdir(parents=True, exist_ok=True)
@@ -64,23 +64,23 @@ def open_tray(data: Path, wait_s: float = 10) -> Iterator["Tray"]:
             if version == 0:
                 database.executescript(_SCHEMA)
             database.execute("BEGIN IMMEDIATE")
-            yield Tray(database)
+            yield LabelQueue(database)
     except sqlite3.Error as error:
         cure = "If it is damaged, remove it: only frames that wait for labels are lost"
         raise InputError(f"Cannot use {path}: {error}. {cure}") from None
 
 
-class Tray:
+class LabelQueue:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._run = database.execute
 
-    def offer(self, barn: str, finding: Finding, reason: Reason) -> None:
+    def offer(self, barn: str, finding: CropResult, reason: Reason) -> None:
         """Keep a frame for labelling, unless one like it has been kept."""
         drawn = sketch(finding.crop.image)
         if self._is_new(barn, finding.crop.nest, drawn):
             self._promote(self._insert(barn, finding, drawn), reason)
 
-    def hold(self, barn: str, finding: Finding) -> None:
+    def hold(self, barn: str, finding: CropResult) -> None:
         """Keep a look for a while, since a correction comes hours after its pixels have expired."""
         self._insert(barn, finding, sketch(finding.crop.image))
         self._trim(MAX_RECENT_PER_NEST, "state = 'recent' AND barn = ? AND nest = ?", barn, finding.crop.nest)
@@ -133,7 +133,7 @@ class Tray:
         query = "SELECT sketch FROM frames WHERE state IN ('waiting', 'checked') AND barn = ? AND nest = ?"
         return not any(alike(drawn, other) for (other,) in self._run(query, [barn, nest]))
 
-    def _insert(self, barn: str, finding: Finding, drawn: bytes) -> str:
+    def _insert(self, barn: str, finding: CropResult, drawn: bytes) -> str:
         nest, time_s = finding.crop.nest, finding.time.timestamp()
         frame_id = hashlib.sha256(f"{barn}/{nest}/{time_s}".encode()).hexdigest()[:12]
         jpeg = cv2.imencode(".jpg", finding.crop.image, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1].tobytes()

@@ -8,7 +8,7 @@ from trapnest.errors import InputError
 from trapnest.geometry import Rect, within
 from trapnest.labels import kind_of
 from trapnest.messages import MAX_BOXES, Box, Detections
-from trapnest.pixels import Look, NestCrop
+from trapnest.pixels import CroppedFrame, NestCrop
 from trapnest.site import Camera
 from trapnest.vision.model import Model
 
@@ -17,7 +17,7 @@ AT_THE_EDGE, POKING_IN = 0.03, 0.3  # of a crop's side
 BODY_LENGTH = 1.2  # in widths, at least, of a bird who walks in or out
 
 
-class Finding(NamedTuple):
+class CropResult(NamedTuple):
     """What a model made of one nest's crop."""
 
     time: datetime
@@ -35,29 +35,29 @@ def require_nest_classes(model: Model) -> None:
         if kind not in map(kind_of, model.classes):
             raise InputError(
                 f"{model.path} has no class for {kind}s, so it cannot watch nests. Its classes are "
-                f"{', '.join(model.classes)[:200]}. Use a model with classes such as bird and egg; see docs/models.md"
+                f"{', '.join(model.classes)[:200]}. Use a model with classes such as bird and egg; see docs/guides/models.md"
             )
 
 
-def find(model: Model, looks: Sequence[tuple[Camera, Look]]) -> list[Detections]:
+def detect_in_frames(model: Model, looks: Sequence[tuple[Camera, CroppedFrame]]) -> list[Detections]:
     """What each look shows to a model that remembers nothing of the others."""
     require_nest_classes(model)
     found = iter(model.detect_crops([crop.image for _, look in looks for crop in look.crops], WEAKEST_EVIDENCE))
     results = []
     for camera, look in looks:
-        findings = [finding_of(camera, look.time, crop, next(found), model.name) for crop in look.crops]
+        findings = [crop_result_of(camera, look.time, crop, next(found), model.name) for crop in look.crops]
         results.append(detections_of(look.time, findings, model.name))
     return results
 
 
-def detections_of(time: datetime, findings: Sequence[Finding], model: str) -> Detections:
+def detections_of(time: datetime, findings: Sequence[CropResult], model: str) -> Detections:
     """Takes the findings of one look. Its `nests` are those that had a crop; nothing is said of the others."""
     boxes = sorted((box for finding in findings for box in finding.in_nest), key=lambda box: -box.score)
     nests = [finding.crop.nest for finding in findings]
     return Detections(time=time, boxes=boxes[:MAX_BOXES], nests=nests, model=model)
 
 
-def finding_of(camera: Camera, time: datetime, crop: NestCrop, boxes: Sequence[Box], model: str) -> Finding:
+def crop_result_of(camera: Camera, time: datetime, crop: NestCrop, boxes: Sequence[Box], model: str) -> CropResult:
     in_crop = [box for box in boxes if box.score >= WEAKEST_EVIDENCE]
     # Crops overlap, so a thing near a wall is found twice. Only the crop of its own nest may speak for it.
     in_nest = [
@@ -65,7 +65,7 @@ def finding_of(camera: Camera, time: datetime, crop: NestCrop, boxes: Sequence[B
         for box in in_crop
         if camera.nest_map.nest_of(place := within(crop.region, _uncut(box, crop))) == crop.nest
     ]
-    return Finding(time, crop, in_crop, in_nest, model)
+    return CropResult(time, crop, in_crop, in_nest, model)
 
 
 def _uncut(box: Box, crop: NestCrop) -> Rect:

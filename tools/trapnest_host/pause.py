@@ -13,7 +13,7 @@ PATIENCE_S = 180
 _LOOK_EVERY_S = 0.1
 
 
-class Hold:
+class PauseRequest:
     def __init__(self, data: Path) -> None:
         self._request, self._still = data / "hold", data / "held"
 

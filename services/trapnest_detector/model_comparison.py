@@ -13,7 +13,7 @@ from trapnest.vision.model import Model
 from trapnest.vision.pictures import read_picture
 from trapnest.vision.scoring import match
 from trapnest_detector.labelling.exchange import checked_frames, is_nest_crop
-from trapnest_detector.shelf import Shelf, load_for_nests
+from trapnest_detector.model_registry import ModelRegistry, load_for_nests
 
 HELD_BACK = "held back from training"
 
@@ -54,9 +54,9 @@ class Verdict:
         return "\n".join(lines)
 
 
-def switch(data: Path, path: Path | None, *, force: bool = False) -> Verdict:
+def switch_model(data: Path, path: Path | None, *, force: bool = False) -> Verdict:
     """Put a model in use if the verdict is `no_worse`, or by force. None is the shipped model."""
-    shelf, frames = Shelf(data), checked_frames(data)
+    shelf, frames = ModelRegistry(data), checked_frames(data)
     old, new = load_for_nests(shelf.in_use()), load_for_nests(path)
     if old.name == new.name:
         raise InputError(f"{new.name} is in use already")

@@ -2,12 +2,13 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
+from trapnest.coded_text import CodedText
 from trapnest.messages import MAX_BOXES, Box, Jpeg, Message, Name, PictureRating, Revision, Tag, Text, Time
 
-PIECE_BYTES = 512 << 10  # a third more as Base64
-MAX_PARCEL_BYTES = 256 << 20
+CHUNK_BYTES = 512 << 10  # a third more as Base64
+MAX_TRANSFER_BYTES = 256 << 20
 
 Unit = Annotated[int, Field(ge=1, le=255, description="A Modbus address")]
 Digest = Annotated[str, Field(pattern="^[0-9a-f]{64}$", description="SHA-256 of the whole content")]
@@ -22,10 +23,13 @@ class SiteInUse(Message):
 
     version: Revision
     fault: Text = Field("", description="Why it could not take this version up")
+    fault_coded: CodedText | None = Field(None, description="`fault` as a code with values")
 
 
-class Watching(Message):
+class PreviewRequest(Message):
     """Someone is looking at this camera in the app. It lapses unless repeated every few seconds."""
+
+    model_config = ConfigDict(title="Watching")  # its name in proto/
 
 
 class Preview(Message):
@@ -35,6 +39,7 @@ class Preview(Message):
     jpeg: Jpeg | None = Field(description="Null where the camera has no source, or has given no picture")
     boxes: list[Box] = Field(max_length=MAX_BOXES)
     fault: Text = ""
+    fault_coded: CodedText | None = Field(None, description="`fault` as a code with values")
     ratings: dict[Name, PictureRating] = Field({}, max_length=256, description="Of each nest's picture")
 
 
@@ -47,6 +52,8 @@ class Pairing(Message):
 
 
 class FoundReader(Message):
+    """A unit that answered during a search."""
+
     unit: Unit
     tag: Tag | None = Field(description="The last band that it read during this search")
     time: Time | None = Field(description="When it read that band")
@@ -60,10 +67,13 @@ class ReadersFound(Message):
     searched: int = Field(ge=0, description="The highest unit tried so far")
     readers: list[FoundReader] = Field(max_length=255)
     fault: Text = ""
+    fault_coded: CodedText | None = Field(None, description="`fault` as a code with values")
 
 
-class FramesWanted(Message):
+class FramesRequest(Message):
     """Asks for some of the frames that a barn found worth labelling."""
+
+    model_config = ConfigDict(title="FramesWanted")  # its name in proto/
 
     limit: int = Field(ge=1, le=100)
 
@@ -78,35 +88,46 @@ class FrameToLabel(Message):
     jpeg: Jpeg
 
 
-class Parcel(Message):
-    """A file that is too large for a message. Whoever needs it asks for one piece at a time."""
+class FileRef(Message):
+    """A file that is too large for a message. Whoever needs it asks for one chunk at a time."""
 
     sha256: Digest
-    size: int = Field(ge=1, le=MAX_PARCEL_BYTES)
+    size: int = Field(ge=1, le=MAX_TRANSFER_BYTES)
 
 
-class PieceWanted(Message):
+class ChunkRequest(Message):
+    """Asks for the chunk of a file that starts at an offset."""
+
+    model_config = ConfigDict(title="PieceWanted")  # its name in proto/
+
     sha256: Digest
-    offset: int = Field(ge=0, lt=MAX_PARCEL_BYTES)
+    offset: int = Field(ge=0, lt=MAX_TRANSFER_BYTES)
 
 
-class Piece(PieceWanted):
-    content: bytes = Field(min_length=1, max_length=PIECE_BYTES)
+class Chunk(ChunkRequest):
+    """Part of a file, sent in answer to a request."""
+
+    model_config = ConfigDict(title="Piece")  # its name in proto/
+
+    content: bytes = Field(min_length=1, max_length=CHUNK_BYTES)
 
 
 class TrainingJob(Message):
     """What the trainer should be doing. A new id replaces the job before it."""
 
     id: Name
-    frames: Parcel | None = Field(description="A zipped YOLO set; null says to train nothing")
+    frames: FileRef | None = Field(description="A zipped YOLO set; null says to train nothing")
     minutes: float = Field(10, ge=0.1, le=600)
 
 
 class TrainingProgress(Message):
+    """How the trainer is getting on with a job."""
+
     job: Name
     state: Literal["training", "done", "failed"]
     detail: Text = ""
-    model: Parcel | None = Field(None, description="Once it is done")
+    detail_coded: CodedText | None = Field(None, description="`detail` as a code with values")
+    model: FileRef | None = Field(None, description="Once it is done")
 
 
 class ModelOrder(Message):
@@ -115,33 +136,38 @@ class ModelOrder(Message):
     id: Name
     action: Literal["compare", "switch", "force"] = Field(description="`switch` does so only if it is no worse")
     model: ModelName
-    file: Parcel | None = Field(description="Null for the shipped model, or one that the barn has used before")
-    frames: Parcel | None = Field(description="The checked frames, as a zipped YOLO set")
+    file: FileRef | None = Field(description="Null for the shipped model, or one that the barn has used before")
+    frames: FileRef | None = Field(description="The checked frames, as a zipped YOLO set")
 
 
-class Mistakes(Message):
+class MistakeCounts(Message):
+    """What one model got wrong on the checked frames."""
+
     birds_miscounted: int = Field(ge=0)
     eggs_miscounted: int = Field(ge=0)
     wrong_boxes: int = Field(ge=0)
 
 
-class Comparison(Message):
+class ModelComparison(Message):
+    """The mistakes of the model in use and of a new one, on the same frames."""
+
     held_back: bool = Field(description="Whether these are only the frames that training did not see")
     frames: int = Field(ge=0)
-    old: Mistakes
-    new: Mistakes
+    old: MistakeCounts
+    new: MistakeCounts
 
 
-class Outcome(Message):
+class ModelOrderResult(Message):
     """What came of a model order."""
 
     order: Name
     old: ModelName
     new: ModelName
-    comparisons: list[Comparison] = Field([], max_length=2)
+    comparisons: list[ModelComparison] = Field([], max_length=2)
     no_worse: bool = False
     switched: bool = False
     fault: Text = ""
+    fault_coded: CodedText | None = Field(None, description="`fault` as a code with values")
 
 
 class ModelReport(Message):
@@ -150,4 +176,4 @@ class ModelReport(Message):
     in_use: ModelName
     shipped: ModelName
     earlier: list[ModelName] = Field(max_length=20, description="Newest first")
-    outcome: Outcome | None = Field(description="Of the last order")
+    outcome: ModelOrderResult | None = Field(description="Of the last order")

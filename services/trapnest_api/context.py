@@ -29,7 +29,7 @@ Desk = TypeVar("Desk")
 
 
 @dataclass
-class Office:
+class AppContext:
     site: Site
     """Replaced when the set-up changes, so read it afresh for each request."""
     database: Database
@@ -119,9 +119,9 @@ def _attempt(work: Callable[[], object]) -> None:
         log.exception("Background work failed")  # and goes on, since one fault must not end every later alert
 
 
-async def _office(connection: HTTPConnection) -> Office:
-    office: Office = connection.app.state.office
+async def _office(connection: HTTPConnection) -> AppContext:
+    office: AppContext = connection.app.state.office
     return office
 
 
-TheOffice = Annotated[Office, Depends(_office)]
+AppContextDep = Annotated[AppContext, Depends(_office)]

@@ -12,12 +12,12 @@ from typing import Self
 
 from trapnest import topics
 from trapnest.bus import Bus
-from trapnest.errands import TrainingJob
+from trapnest.control import TrainingJob
 from trapnest_host import access, mosquitto, servers
-from trapnest_host.attendance import Attendance
 from trapnest_host.files import write_private
-from trapnest_host.hold import Hold
 from trapnest_host.logins import load_key, load_logins
+from trapnest_host.pause import PauseRequest
+from trapnest_host.presence import ServicePresence
 from trapnest_host.running import SETTINGS_FILE, claimed, from_environment
 from trapnest_host.services import COMMON, SERVERS, SERVICES, places_of, service_process, services_in
 from trapnest_host.supervisor import Process, Supervisor
@@ -46,7 +46,7 @@ class Options:
     """From the file that `trapnest init` wrote."""
 
 
-class Farm:
+class LocalSite:
     """A context manager that returns once every service is listening, and stops them all at its end."""
 
     def __init__(self, site: Path | None, data: Path, options: Options | None = None) -> None:
@@ -57,7 +57,7 @@ class Farm:
             service: self._options.detectors if service == "detector" else 1 for service in services_in(*self._places)
         }
         self._stack = ExitStack()
-        self._hold = Hold(self._data)
+        self._hold = PauseRequest(self._data)
         self._written_pids: dict[str, int] = {}
         self._started: list[str] = []
         self.runtime_file = data / "runtime.json"
@@ -133,7 +133,7 @@ class Farm:
         self.settings = given | {key: str(value) for key, value in ours.items() if value}
 
     def _start_services(self) -> None:
-        with Attendance(self.urls["mqtt"]) as attendance:
+        with ServicePresence(self.urls["mqtt"]) as attendance:
             for stage in sorted({SERVICES[service].stage or 0 for service in self._workers} - {0}):
                 self._start(*(services := [name for name in self._workers if SERVICES[name].stage == stage]))
                 for service in services:

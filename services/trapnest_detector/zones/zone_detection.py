@@ -2,13 +2,13 @@
 
 from trapnest.errors import InputError
 from trapnest.geometry import Rect, centre, contains, shared_area, within
-from trapnest.guarding import A_HINT, Portrait, ZoneDetections
 from trapnest.messages import MAX_BOXES, Box
-from trapnest.pixels import Look, NestCrop, jpeg_of
+from trapnest.pixels import CroppedFrame, NestCrop, encode_jpeg
 from trapnest.site import Zone
 from trapnest.site.zones import class_key
 from trapnest.vision.model import Model
-from trapnest_detector.looking import AT_THE_EDGE, WEAKEST_EVIDENCE
+from trapnest.zone_messages import MIN_HINT_SCORE, Portrait, ZoneDetections
+from trapnest_detector.nest_detection import AT_THE_EDGE, WEAKEST_EVIDENCE
 from trapnest_detector.token_bucket import Need, TokenBucket
 
 MOSTLY = 0.75
@@ -24,7 +24,7 @@ def require_species(model: Model, zone: Zone) -> None:
         )
 
 
-def examine_zone(model: Model, zone: Zone, look: Look, bucket: TokenBucket | None = None) -> ZoneDetections:
+def examine_zone(model: Model, zone: Zone, look: CroppedFrame, bucket: TokenBucket | None = None) -> ZoneDetections:
     """The quick network sees every crop. The strong one sees the likeliest again, as often as `bucket` allows."""
     require_species(model, zone)
     answers = model.quick.detect_whole([crop.image for crop in look.crops], WEAKEST_EVIDENCE)
@@ -36,7 +36,7 @@ def examine_zone(model: Model, zone: Zone, look: Look, bucket: TokenBucket | Non
         kept = [pair for pair in kept if not zone.wants(pair[0].label) or _touches(pair[0].box, look.stirred)]
     birds = (pair for pair in kept if pair[0].score >= zone.min_score and zone.wants(pair[0].label))
     portraits = (
-        Portrait(time=look.time, region=crop.region, box=bird, jpeg=jpeg_of(crop.image))
+        Portrait(time=look.time, region=crop.region, box=bird, jpeg=encode_jpeg(crop.image))
         for bird, crop in birds
         if contains(zone.polygon, centre(bird.box))
     )
@@ -44,7 +44,7 @@ def examine_zone(model: Model, zone: Zone, look: Look, bucket: TokenBucket | Non
     return ZoneDetections(time=look.time, boxes=boxes, model=model.name, portrait=next(portraits, None))
 
 
-def _second_opinion(zone: Zone, look: Look, answers: list[list[Box]]) -> tuple[Need, int]:
+def _second_opinion(zone: Zone, look: CroppedFrame, answers: list[list[Box]]) -> tuple[Need, int]:
     """How much the strong network is needed, and for which crop. The first is the whole zone; the rest are closer."""
     hints = [max((box.score for box in boxes if zone.wants(box.label)), default=0) for boxes in answers]
     index = max(range(1, len(hints)), key=hints.__getitem__, default=0)
@@ -53,7 +53,7 @@ def _second_opinion(zone: Zone, look: Look, answers: list[list[Box]]) -> tuple[N
     return Need.DECISIVE if hints[index] else Need.ROUTINE, index
 
 
-def _merged(look: Look, answers: list[list[Box]]) -> list[tuple[Box, NestCrop]]:
+def _merged(look: CroppedFrame, answers: list[list[Box]]) -> list[tuple[Box, NestCrop]]:
     """Best first. The closest crop that holds a bird speaks for her: the best of several scores would favour slips."""
     widest_first = sorted(zip(look.crops, answers, strict=True), key=lambda pair: pair[0].region[0] - pair[0].region[2])
     kept: list[tuple[Box, NestCrop]] = []
@@ -61,7 +61,7 @@ def _merged(look: Look, answers: list[list[Box]]) -> list[tuple[Box, NestCrop]]:
         kept = [(box, wider) for box, wider in kept if not _mostly_in(box.box, crop.region)]
         placed = (Box(label=box.label, score=box.score, box=within(crop.region, box.box)) for box in boxes)
         whole = (box for box in placed if crop is look.crops[0] or _shows_whole(crop, box))
-        parts_of = [bird.box for bird, _ in kept if bird.score >= A_HINT]  # perhaps only her head had moved
+        parts_of = [bird.box for bird, _ in kept if bird.score >= MIN_HINT_SCORE]  # perhaps only her head had moved
         kept += [(box, crop) for box in whole if not any(_mostly_in(box.box, bird) for bird in parts_of)]
     return sorted(kept, key=lambda pair: -pair[0].score)
 

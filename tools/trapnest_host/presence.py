@@ -11,7 +11,7 @@ from trapnest.messages import ServiceStatus
 _SETTLE_S = 0.05  # for the retained statuses that follow a subscription
 
 
-class Attendance:
+class ServicePresence:
     """Counts only those that come online after it does: a broker that was killed keeps its last statuses."""
 
     def __init__(self, mqtt_url: str) -> None:
