@@ -18,6 +18,7 @@ from trapnest.site import load_site
 from trapnest_api.app import create_app
 from trapnest_api.context import AppContext
 from trapnest_api.database import Database
+from trapnest_api.setup.owner import Owner
 from trapnest_recorder.writes import write
 
 TOKEN = "a-token-for-this-test"
@@ -77,6 +78,12 @@ def served(office):
 def app_url(office):
     with served(office) as url:
         yield url
+
+
+@pytest.fixture
+def change_site(office, app_url):
+    """`change_site(lambda site: site.update(...))` edits the site's document, as a route of Set-up does."""
+    return lambda edit: office.desk(Owner).change("test", edit)
 
 
 @pytest.fixture

@@ -17,7 +17,7 @@ from trapnest_api.accounts.access import usual_role
 from trapnest_api.accounts.attempts import Attempts
 from trapnest_api.context import AppContext
 from trapnest_api.guards import Guard
-from trapnest_api.refusals import Problem, explain_refusals
+from trapnest_api.refusals import Problem, add_error_handlers
 
 AREAS = (
     "setup",
@@ -62,7 +62,7 @@ def create_app(office: AppContext) -> FastAPI:
         app.include_router(router, prefix="/api/v1", dependencies=[Depends(usual_role)], responses=refusals)
     app.mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True))
     app.add_middleware(Guard)
-    explain_refusals(app)
+    add_error_handlers(app)
     return app
 
 

@@ -1,64 +1,112 @@
-"""How the API says no: in English, and as a code with values that a page can put into any language."""
+"""How the API refuses a request: in English, and as a code with values that a page can word in any language."""
 
 from collections.abc import Mapping
+from typing import Self
 
 import psycopg
 from fastapi import FastAPI, HTTPException, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field, JsonValue
-from starlette.exceptions import HTTPException as AnyRefusal
+from pydantic_core import to_jsonable_python
+from starlette.exceptions import HTTPException as StarletteHTTPException
 
-from trapnest.errors import InputError, redact
+from trapnest.coded_text import CodedText
+from trapnest.errors import InputError, coded_error, validation_reason
+
+MAX_FIELD_NAME = 200  # characters; the name of an unknown field is the caller's own text
+DATABASE_RETRY_S = 2
 
 
 class Problem(BaseModel):
+    """The body of every refusal."""
+
     detail: str = Field(description="What is wrong and what to do, in English")
     code: str = Field(description="The same for every refusal of this kind")
-    values: dict[str, JsonValue] = Field(description="The particulars that `detail` mentions")
+    values: dict[str, JsonValue] = Field(
+        description="The particulars that `detail` mentions. Beside one that is a sentence, `NAME_coded` has its code"
+    )
 
 
 class Refusal(HTTPException):
-    """Pages show the text that their language files have for `error.CODE`, filled in from the values."""
+    """An HTTP error with a code and values. A page words it from the key `error.CODE` in its language files.
 
-    def __init__(self, status: int, code: str, text: str, /, **values: JsonValue) -> None:
+    A value may be a `CodedText`, or a list of them. The answer then has its English under the value's name, and the
+    `CodedText` itself under `NAME_coded`.
+    """
+
+    def __init__(self, status: int, code: str, text: str, /, **values: object) -> None:
         super().__init__(status, text)
-        self.code, self.values = code, values
+        self.code = code
+        self.values = values
 
-    def with_headers(self, headers: Mapping[str, str]) -> "Refusal":
+    @classmethod
+    def from_coded(cls, status: int, sentence: CodedText) -> Self:
+        """Returns a refusal with the sentence's own code, which a page words from the files in `static/texts`."""
+        return cls(status, sentence.code, sentence.text, **sentence.values)
+
+    def with_headers(self, headers: Mapping[str, str]) -> Self:
         self.headers = headers
         return self
 
+    def as_problem(self) -> Problem:
+        values: dict[str, object] = {}
+        for name, value in self.values.items():
+            values[name] = _in_english(value)
+            if values[name] != value:
+                values[f"{name}_coded"] = value
+        return Problem(detail=self.detail, code=self.code, values=to_jsonable_python(values))
 
-def explain_refusals(app: FastAPI) -> None:
-    for kind in (AnyRefusal, RequestValidationError, InputError, psycopg.OperationalError, psycopg.DataError):
-        app.add_exception_handler(kind, _answer)
+
+def add_error_handlers(app: FastAPI) -> None:
+    """Makes the app answer every expected error with a `Problem`."""
+    expected_errors = (
+        StarletteHTTPException,
+        RequestValidationError,
+        InputError,
+        psycopg.OperationalError,
+        psycopg.DataError,
+    )
+    for error_class in expected_errors:
+        app.add_exception_handler(error_class, _handle_error)
 
 
-async def _answer(_request: Request, error: Exception) -> JSONResponse:
+def _in_english(value: object) -> object:
+    if isinstance(value, list):
+        return [_in_english(item) for item in value]
+    if isinstance(value, CodedText):
+        return value.text
+    return value
+
+
+async def _handle_error(_request: Request, error: Exception) -> JSONResponse:
     refusal = _as_refusal(error)
-    problem = Problem(detail=refusal.detail, code=refusal.code, values=refusal.values)
-    return JSONResponse(problem.model_dump(), refusal.status_code, refusal.headers)
+    return JSONResponse(refusal.as_problem().model_dump(), refusal.status_code, refusal.headers)
 
 
 def _as_refusal(error: Exception) -> Refusal:
     match error:
         case Refusal():
             return error
-        case AnyRefusal():
-            return Refusal(error.status_code, f"http_{error.status_code}", error.detail).with_headers(
-                error.headers or {}
-            )
-        case RequestValidationError():  # never quoting the input, which may be a password
-            fault = error.errors()[0]
-            field = ".".join(map(str, fault["loc"][1:] or fault["loc"]))[:200]
-            reason = redact(fault["msg"].removeprefix("Value error, "))
-            return Refusal(422, "invalid", f"{field}: {reason}", field=field, reason=reason)
+        case StarletteHTTPException():
+            refusal = Refusal(error.status_code, f"http_{error.status_code}", error.detail)
+            return refusal.with_headers(error.headers or {})
+        case RequestValidationError():
+            return _invalid_request(error)
         case psycopg.OperationalError():
-            away = Refusal(503, "database_away", "The database is not answering. Try again shortly")
-            return away.with_headers({"Retry-After": "2"})
+            refusal = Refusal(503, "database_away", "The database is not answering. Try again shortly")
+            return refusal.with_headers({"Retry-After": str(DATABASE_RETRY_S)})
         case psycopg.DataError():
             return Refusal(422, "unstorable", "A value is out of range, or holds a character that cannot be stored")
         case _:
-            reason = redact(str(error))
-            return Refusal(422, "input", reason, reason=reason)
+            reason = coded_error(error)
+            return Refusal(422, "input", reason.text, reason=reason)
+
+
+def _invalid_request(error: RequestValidationError) -> Refusal:
+    """Names the first wrong field. It never quotes the input, which may be a password."""
+    fault = error.errors()[0]
+    request_part, *path = fault["loc"]  # the part is "body", "query" or "path"
+    field = ".".join(map(str, path or [request_part]))[:MAX_FIELD_NAME]
+    reason = validation_reason(fault)
+    return Refusal(422, "invalid", f"{field}: {reason}", field=field, reason=reason)
