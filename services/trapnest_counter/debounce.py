@@ -12,6 +12,7 @@ from trapnest.clocks import utc_datetime
 from trapnest.ids import record_id
 from trapnest.messages import CONFIDENT_SCORE, NestState, Visit
 from trapnest.topics import Event
+from trapnest_counter import reasons
 from trapnest_counter.looks import LONE_S, Look
 
 WINDOW_S = 2.001  # 51 frames at 25 a second
@@ -131,7 +132,7 @@ class Debouncer:
             "end": utc_datetime(self.turned),
             "eggs": None if before is None else max(after - before, 0),
             "review": before is None,
-            "reasons": [f"Eggs in the nest: {'unknown' if before is None else before} before, {after} after."],
+            **reasons.visit_fields([reasons.in_nest(before, after)]),
         }
         self.visit, self.eggs = None, after
         self._forget_reads(self.turned)

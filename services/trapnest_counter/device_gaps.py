@@ -5,16 +5,17 @@ from dataclasses import dataclass, field
 
 from trapnest import topics
 from trapnest.clocks import utc_datetime
+from trapnest.coded_text import CodedText, verbatim
 from trapnest.ids import record_id
 from trapnest.messages import DeviceKind, Gap, Heartbeat
 from trapnest.topics import Event
+from trapnest_counter import reasons
 from trapnest_counter.looks import WRONG_CLOCK_LOOKS, WRONG_CLOCK_S
 
 SILENCE_S = 120.0  # four heartbeats, or two looks at a still nest
 SILENT_INTERVALS = 2.5  # of its own usual interval, for a camera that looks less often than that
 ROUND_S = 30.0
-BROKER_DIED = "The broker restarted, and may have lost messages"
-SILENT = {"camera": "No looks arrived", "reader": "No heartbeat arrived"}
+BROKER_DIED = reasons.BROKER_RESTARTED.text
 
 
 @dataclass(slots=True)
@@ -58,7 +59,7 @@ class Watch:
         events = []
         if not heartbeat.ok and not device.down:
             start = time if time - device.last <= device.patience_s else device.last
-            events += self._open(device, start, heartbeat.detail or f"The {kind} was down")
+            events += self._open(device, start, _why_down(kind, heartbeat))
         elif heartbeat.ok and device.down:
             events += self._close(device, time)
             device.last, device.heard = max(device.last, time), max(self.clock, time)
@@ -81,6 +82,7 @@ class Watch:
             start=utc_datetime(device.last),
             end=utc_datetime(time),
             reason=BROKER_DIED,
+            reason_coded=reasons.BROKER_RESTARTED,
         )
         return Event(topics.GAP, self.barn, "", gap)
 
@@ -133,7 +135,7 @@ class Watch:
         if device.kind == "camera":  # follows a slower pace within a few looks, but not a single outage
             device.patience_s = max(SILENCE_S, 0.9 * patience_s, min(wanted_s, 2 * patience_s))
         if time - device.last > patience_s:
-            self._open(device, device.last, SILENT[device.kind])
+            self._open(device, device.last, reasons.DEVICE_SILENT[device.kind])
             return self._close(device, time)
         if device.gap and not device.gap.retracted:  # its messages were only delayed
             return self._revise(device, device.gap, retracted=True)
@@ -150,10 +152,10 @@ class Watch:
             event
             for device in (*self.cameras.values(), *self.readers.values())
             if device.patience_s and time - device.heard > device.patience_s
-            for event in self._open(device, device.last, SILENT[device.kind])
+            for event in self._open(device, device.last, reasons.DEVICE_SILENT[device.kind])
         ]
 
-    def _open(self, device: Device, start: float, reason: str) -> list[Event]:
+    def _open(self, device: Device, start: float, reason: CodedText) -> list[Event]:
         if device.gap and not device.gap.retracted:
             return []
         identity = record_id(self.barn, f"{device.kind}/{device.name}", start)
@@ -166,7 +168,8 @@ class Watch:
             device=device.name,
             start=utc_datetime(start),
             end=None,
-            reason=reason,
+            reason=reason.text,
+            reason_coded=reason,
         )
         return [Event(topics.GAP, self.barn, "", device.gap)]
 
@@ -183,3 +186,11 @@ class Watch:
         device = Device(kind, name, time, max(self.clock, time))
         (self.cameras if kind == "camera" else self.readers)[name] = device
         return device
+
+
+def _why_down(kind: DeviceKind, heartbeat: Heartbeat) -> CodedText:
+    if not heartbeat.detail:
+        return reasons.DEVICE_DOWN[kind]
+    if heartbeat.detail_coded is None:
+        return verbatim(heartbeat.detail)
+    return heartbeat.detail_coded.model_copy(update={"text": heartbeat.detail})

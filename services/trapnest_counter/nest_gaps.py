@@ -7,9 +7,10 @@ from trapnest import topics
 from trapnest.clocks import utc_datetime
 from trapnest.ids import record_id
 from trapnest.messages import Detections, Gap, PictureFault, PictureFaults
-from trapnest.picture_faults import WORDING, unknown_nests
+from trapnest.picture_faults import unknown_nests
 from trapnest.site import Camera
 from trapnest.topics import Event
+from trapnest_counter import reasons
 from trapnest_counter.looks import LONE_S, WRONG_CLOCK_S
 
 LASTING_S = 4.0  # a wing across the lens, or the exposure catching up with a lamp, is over sooner and makes no gap
@@ -95,6 +96,7 @@ class NestGaps:
 
 
 def _opened(barn: str, camera: str, nest: str, start: float, fault: PictureFault) -> Gap:
+    reason = reasons.picture_fault(nest, fault.code)
     return Gap(
         id=record_id(barn, f"picture/{nest}", start),
         revision=1,
@@ -103,7 +105,8 @@ def _opened(barn: str, camera: str, nest: str, start: float, fault: PictureFault
         device=camera,
         start=utc_datetime(start),
         end=None,
-        reason=f"The picture of nest {nest} {WORDING[fault.code].problem}",
+        reason=reason.text,
+        reason_coded=reason,
         nest=nest,
         fault=fault.code,
     )

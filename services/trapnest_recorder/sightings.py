@@ -1,46 +1,50 @@
-"""What a wild bird's sighting needs besides its row: her picture, and an alert."""
+"""Stores what a wild bird's sighting needs besides its row: her picture, and an alert."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
-from psycopg.types.json import Jsonb
-
-from trapnest import topics
 from trapnest.messages import Picture
 from trapnest.store.alerts import Alert, end_alert, raise_alert
 from trapnest.store.schema import Connection
-from trapnest.topics import Event
 from trapnest.zone_messages import Sighting
-from trapnest_recorder.pictures import store_pictures
+from trapnest_recorder.pictures import store_picture
 
-NEWS_FOR = timedelta(minutes=15)  # last night's backlog is recorded, and wakes nobody
-
-
-def sighting_row(sighting: Sighting) -> dict[str, object]:
-    firings = Jsonb([firing.model_dump(mode="json") for firing in sighting.firings])
-    pictured = sighting.portrait and sighting.portrait.time
-    return vars(sighting) | {"firings": firings, "pictured": pictured, "heard": datetime.now(UTC)}
+ALERT_KIND = "wild_bird"
+MAX_ALERT_AGE = timedelta(minutes=15)  # last night's backlog is recorded, and wakes nobody
 
 
-def keep_portraits(connection: Connection, sightings: Sequence[Sighting]) -> None:
-    """Among the nests' pictures, so that the same limits hold. No nest's name has a colon."""
+def store_portraits(connection: Connection, sightings: Sequence[Sighting]) -> None:
+    """Stores each sighting's picture among the nests', so that the same limits hold. No nest's name has a colon."""
     for sighting in sightings:
-        if portrait := sighting.portrait:
-            bird = portrait.box.model_copy(update={"label": "bird", "score": 1})  # so that it is never taken as clear
-            picture = Picture(time=portrait.time, region=portrait.region, boxes=[bird], jpeg=portrait.jpeg)
-            store_pictures(connection, [Event(topics.PICTURE, sighting.barn, f"zone:{sighting.zone}", picture)])
+        portrait = sighting.portrait
+        if portrait is None:
+            continue
+        bird = portrait.box.model_copy(update={"label": "bird", "score": 1})  # so that it is never taken as clear
+        picture = Picture(time=portrait.time, region=portrait.region, boxes=[bird], jpeg=portrait.jpeg)
+        store_picture(connection, sighting.barn, f"zone:{sighting.zone}", picture)
 
 
-def alert_of_sightings(connection: Connection, sightings: Sequence[Sighting]) -> None:
-    """Call it before they are stored. Each raises one alert, which ends with it."""
-    query = "SELECT id FROM wild_sightings WHERE id = ANY(%s)"
-    known = {name for (name,) in connection.execute(query, [[each.id for each in sightings]])} if sightings else set()
-    for sighting in sorted(sightings, key=lambda each: each.revision):
-        barn, zone, species = sighting.barn, sighting.zone, sighting.species
-        subject = f"{barn}/{zone}/{sighting.id}"
-        if sighting.id not in known and datetime.now(UTC) - sighting.last_seen < NEWS_FOR:
-            facts = {"barn": barn, "zone": zone, "species": species, "sighting": sighting.id}
-            raise_alert(connection, Alert("wild_bird", subject, f"Seen in zone {zone} of {barn}: {species}", facts))
-        known.add(sighting.id)
+def update_sighting_alerts(connection: Connection, sightings: Sequence[Sighting]) -> None:
+    """Raises one alert for each new sighting, and ends it with the sighting. Call it before they are stored."""
+    if not sightings:
+        return
+    ids = [sighting.id for sighting in sightings]
+    stored = connection.execute("SELECT id FROM wild_sightings WHERE id = ANY(%s)", [ids])
+    known_ids = {sighting_id for (sighting_id,) in stored}
+    for sighting in sorted(sightings, key=lambda sighting: sighting.revision):
+        alert = _alert_for(sighting)
+        is_recent = datetime.now(UTC) - sighting.last_seen < MAX_ALERT_AGE
+        if is_recent and sighting.id not in known_ids:
+            raise_alert(connection, alert)
+        known_ids.add(sighting.id)
         if sighting.end:
-            end_alert(connection, "wild_bird", subject)
+            end_alert(connection, ALERT_KIND, alert.subject)
+
+
+def _alert_for(sighting: Sighting) -> Alert:
+    return Alert(
+        kind=ALERT_KIND,
+        subject=f"{sighting.barn}/{sighting.zone}/{sighting.id}",
+        text=f"Seen in zone {sighting.zone} of {sighting.barn}: {sighting.species}",
+        facts={"barn": sighting.barn, "zone": sighting.zone, "species": sighting.species, "sighting": sighting.id},
+    )

@@ -12,7 +12,6 @@ from trapnest.messages import Box, Detections, Heartbeat, Reading, Readings, Tag
 from trapnest.site import Site
 from trapnest.topics import Event
 from trapnest.visit_table import VisitTable
-from trapnest_api.review.reasons import read_reason
 from trapnest_counter.counter import BarnCounter
 from trapnest_sim.flock import SCENARIOS
 
@@ -80,7 +79,8 @@ def test_a_nest_with_a_reader_and_one_sensor_but_no_camera_gives_visits_and_eggs
         (GOOSE, 1, "seen", False),
         (OTHER, 0, "seen", False),
     ]
-    assert all(visit.end and read_reason(reason).code for visit in visits for reason in visit.reasons)
+    assert all(visit.end and visit.reasons for visit in visits)
+    assert all([reason.text for reason in visit.reasons_coded] == visit.reasons for visit in visits)
 
 
 def test_with_nothing_to_count_them_her_eggs_are_unknown_not_none():

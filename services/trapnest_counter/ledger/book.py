@@ -12,6 +12,7 @@ from trapnest.topics import Event
 from trapnest_counter.ledger import evidence
 from trapnest_counter.ledger.bands import SURE_READS, add_read
 from trapnest_counter.ledger.entry import Entry, Verdict
+from trapnest_counter.ledger.explanation import explain
 from trapnest_counter.ledger.felt import GONE_S, SILENT_S
 from trapnest_counter.ledger.flock import Flock
 from trapnest_counter.ledger.habits import Experience, Habits
@@ -21,7 +22,7 @@ from trapnest_counter.ledger.rounds import THOROUGH, Rounds
 from trapnest_counter.ledger.senses import Senses
 from trapnest_counter.ledger.spells import SITTER, Timeline
 from trapnest_counter.ledger.steps import Count, Step
-from trapnest_counter.ledger.verdict import reasons, verdict
+from trapnest_counter.ledger.verdict import verdict
 from trapnest_counter.ledger.weighing import weigh
 from trapnest_counter.looks import Look
 
@@ -225,6 +226,7 @@ class Ledger:
             others += [tag for key in step.visits if (tag := self._entries[key].tag)]
             if told.eggs and entry.stay.reads < SURE_READS:
                 others += self._flock.due(entry.stay.end, self._entries, self._habits)
+        sentences = [] if retracted else explain(entry, step, self._habits)
         return Visit(
             id=entry.id,
             revision=entry.revision,
@@ -238,7 +240,8 @@ class Ledger:
             basis=told.basis,
             confidence=round(told.confidence, 3),
             review=told.review,
-            reasons=[] if retracted else reasons(entry, step, self._habits),
+            reasons=[sentence.text for sentence in sentences],
+            reasons_coded=sentences,
             model=entry.model,
             candidates=[tag for tag in dict.fromkeys(others) if tag != told.tag][:MAX_CANDIDATES],
         )

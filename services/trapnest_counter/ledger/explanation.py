@@ -1,0 +1,110 @@
+"""Chooses the reasons that explain a visit to a breeder: first about the bird, then about the eggs."""
+
+from collections.abc import Iterator
+
+from trapnest.coded_text import CodedText
+from trapnest_counter import reasons
+from trapnest_counter.ledger.entry import Entry
+from trapnest_counter.ledger.habits import Habits
+from trapnest_counter.ledger.steps import Step
+
+FEW_READS = {0: reasons.NO_BAND, 1: reasons.READ_ONCE, 2: reasons.READ_TWICE}
+MAX_BANDS_ELSEWHERE = 3  # more would crowd out the other reasons
+MENTION_BROODY_ABOVE = 0.8  # a chance. Broodiness is a strong claim about a bird
+MENTION_COLLECTION_FROM = 0.3  # a chance. A collection is mentioned as a possibility only
+
+
+def explain(entry: Entry, step: Step | None, habits: Habits) -> list[CodedText]:
+    """Returns the reasons for a visit. `step` is None while she sits, and once the nest's steps have moved on."""
+    sentences = []
+    if entry.confirmed:
+        sentences.append(reasons.confirmed(entry.confirmed.by))
+    if entry.stay.unseen:
+        sentences.append(reasons.UNSEEN)
+    else:
+        sentences += _about_her_stay(entry, habits)
+        sentences += _about_her_band(entry)
+        sentences += _about_her_behaviour(entry, habits)
+    if step:
+        sentences += _about_the_counts(step)
+        sentences += _about_what_confuses_the_counts(entry, step)
+        sentences += _about_her_egg(entry, step)
+    return sentences
+
+
+def _about_her_stay(entry: Entry, habits: Habits) -> Iterator[CodedText]:
+    stay = entry.stay
+    if not stay.seen:
+        yield reasons.BAND_ONLY
+    if not stay.open:
+        yield reasons.sat(stay.length_s, habits.usual_sitting_s, approximate=bool(stay.unwatched_s))
+
+
+def _about_her_band(entry: Entry) -> Iterator[CodedText]:
+    reads = next((band.reads for band in entry.stay.bands if band.tag == entry.tag), 0)
+    if reads in FEW_READS and not entry.confirmed:
+        yield FEW_READS[reads]
+    for tag in entry.elsewhere[:MAX_BANDS_ELSEWHERE]:
+        yield reasons.elsewhere(tag)
+
+
+def _about_her_behaviour(entry: Entry, habits: Habits) -> Iterator[CodedText]:
+    if entry.brooding > MENTION_BROODY_ABOVE and not entry.eggs:
+        yield reasons.BROODY
+    if entry.stay.shared:
+        yield reasons.SHARED
+    if entry.since_egg_s is not None and not entry.stay.open:
+        yield reasons.interval(entry.since_egg_s, habits.usual_interval_s)
+
+
+def _about_the_counts(step: Step) -> Iterator[CodedText]:
+    sensed = step.felt
+    camera_saw_nest = step.before is not None or step.after is not None
+    if camera_saw_nest or sensed is None:
+        yield _eggs_in_sight(step)
+    if sensed is None:
+        return
+    if sensed.passed is not None:
+        yield reasons.passed(sensed.passed)
+    elif sensed.gained_g is not None:
+        yield reasons.weighed(sensed.gained_g)
+
+
+def _eggs_in_sight(step: Step) -> CodedText:
+    unclear_before, unclear_after = step.unclear
+    plain_before = None
+    plain_after = None
+    if step.before is None:
+        unclear_before = 0
+    else:
+        plain_before = step.before - unclear_before
+    if step.after is None:
+        unclear_after = 0
+    else:
+        plain_after = len(step.after) - unclear_after
+    return reasons.in_sight(plain_before, plain_after, unclear_before, unclear_after)
+
+
+def _about_what_confuses_the_counts(entry: Entry, step: Step) -> Iterator[CodedText]:
+    if len(step.visits) > 1 and not entry.stay.unseen:
+        yield reasons.NO_LOOK_BETWEEN
+    if step.tally:
+        yield reasons.tally(step.tally.taken, step.tally.left)
+    elif step.disturbed and step.collected >= MENTION_COLLECTION_FROM:
+        yield reasons.TAKEN_FROM_UNDER
+
+
+def _about_her_egg(entry: Entry, step: Step) -> Iterator[CodedText]:
+    rise = step.rise or 0
+    if entry.eggs and not entry.egg_seen:
+        yield reasons.INFERRED
+    elif step.before is not None and _count_missed_her_egg(entry, step):
+        yield reasons.GLIMPSED if step.glimpsed > step.before else reasons.BORNE_OUT
+    elif rise > entry.eggs and len(step.visits) == 1:
+        yield reasons.UNCOVERED
+
+
+def _count_missed_her_egg(entry: Entry, step: Step) -> bool:
+    """Returns whether she laid more than the count rose by, with no sensor to account for it."""
+    sensed_an_egg = step.felt is not None and step.felt.eggs > 0
+    return entry.eggs > 0 and (step.rise or 0) < entry.eggs and not sensed_an_egg
