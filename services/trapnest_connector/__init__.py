@@ -1,1 +1,1 @@
-"""Feeds the record to other systems: webhooks, farmOS and Home Assistant."""
+"""The connector, which feeds the record to other systems: webhooks, farmOS and Home Assistant."""

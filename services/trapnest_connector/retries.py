@@ -1,64 +1,92 @@
-"""When to try again. No I/O and no clock."""
+"""Decides when to try a delivery again: exponential backoff with jitter, Retry-After, and a circuit breaker."""
 
 from dataclasses import dataclass
 from datetime import datetime
 from email.utils import parsedate_to_datetime
+from http import HTTPStatus
 from math import inf
 
-LONGEST_WAIT_S = 600.0
-LONGEST_REST_S = 3600.0
-JITTER = 0.1
-MOST_FAILING = 50  # with this many failing and none getting through, a backlog is not worth going on with
-OUTAGE = 3  # failures in a row
+from trapnest.coded_text import CodedText
+
+MAX_BACKOFF_S = 600.0  # the longest that a mended receiver waits for its records
+MAX_DOUBLINGS = 20  # far past MAX_BACKOFF_S; it only keeps the power from overflowing
+JITTER = 0.1  # of the wait, either way, so that deliveries which failed together are not retried together
+MAX_RETRY_AFTER_S = 3600.0  # a receiver's mistake must not pause its deliveries for days
+OVERLOAD_PAUSE_S = 1.0  # for a receiver that is overloaded, and does not say for how long
+OVERLOADED = (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.BAD_GATEWAY, HTTPStatus.GATEWAY_TIMEOUT)
+FAILURES_TO_OPEN = 50  # with this many failing and none getting through, a backlog is not worth going on with
+FAILURES_IN_AN_OUTAGE = 3  # in a row; fewer may be records that the receiver refuses
+MIN_RECOVERY_GAP_S = 60.0  # a receiver that comes and goes must not get all its retries at every success
 
 
-class Undelivered(Exception):
-    """Its text is shown to an admin, and holds nothing secret."""
+class DeliveryError(Exception):
+    """A change did not reach its destination. `fault` is shown to an admin, and holds nothing secret."""
 
-    def __init__(self, text: str, *, rest_s: float = 0, gone: bool = False) -> None:
-        super().__init__(text)
-        self.rest_s = rest_s
-        """How long the receiver wants to be left alone."""
+    def __init__(self, fault: CodedText, *, pause_s: float = 0, gone: bool = False) -> None:
+        super().__init__(fault)
+        self.fault = fault
+        self.pause_s = pause_s
+        """How long the receiver wants to be sent nothing at all."""
         self.gone = gone
-        """Whether it wants no more."""
+        """Whether the receiver wants no more, until an admin tries it again."""
 
 
-def wait_s(failures: int, chance: float) -> float:
-    """1, 2, 4 s and so on. `chance` is from 0 to 1."""
-    return min(2.0 ** min(failures - 1, 20), LONGEST_WAIT_S) * (1 + JITTER * (2 * chance - 1))
+def backoff_s(failures: int, random_fraction: float) -> float:
+    """Returns about 1, 2, 4 s and so on. `random_fraction` is from 0 to 1."""
+    doublings = min(failures - 1, MAX_DOUBLINGS)
+    wait_s = min(2.0**doublings, MAX_BACKOFF_S)
+    jitter = JITTER * (2 * random_fraction - 1)
+    return wait_s * (1 + jitter)
 
 
-def rest_s(status: int, retry_after: str, now: datetime) -> float:
+def retry_after_s(status: int, header: str, now: datetime) -> float:
+    """Returns the pause that an answer asks for. Its Retry-After header holds seconds or a date, or is empty."""
     try:
-        digits = retry_after.strip().isdigit()
-        asked_s = float(retry_after) if digits else (parsedate_to_datetime(retry_after) - now).total_seconds()
+        asked_s = _parse_retry_after(header, now)
     except (ValueError, TypeError, OverflowError):
-        return 1.0 if status in (429, 502, 504) else 0.0
-    return min(max(asked_s, 0.0), LONGEST_REST_S)
+        return OVERLOAD_PAUSE_S if status in OVERLOADED else 0.0
+    return min(max(asked_s, 0.0), MAX_RETRY_AFTER_S)
+
+
+def _parse_retry_after(header: str, now: datetime) -> float:
+    if header.strip().isdigit():
+        return float(header)
+    return (parsedate_to_datetime(header) - now).total_seconds()
 
 
 @dataclass
-class Fortune:
-    """How one destination has fared lately. Each delivery keeps its own times, so one that is refused delays none."""
+class CircuitBreaker:
+    """Holds back new deliveries from a destination that takes none.
 
-    failures: int = OUTAGE
-    """In a row. After a restart they are unknown, and the first success is taken for a recovery."""
-    probed_s: float = -inf
-    recovered_s: float = -inf
+    Retries do not pass through it. Each keeps its own backoff, so that one which is refused delays no other.
+    """
 
-    def admits(self, failing: int, now_s: float) -> bool:
-        """Whether to begin on new deliveries. A dead receiver gets one now and then, in case only the old are bad."""
-        if min(failing, self.failures) < MOST_FAILING:
+    consecutive_failures: int = FAILURES_IN_AN_OUTAGE
+    """After a restart they are unknown, and the first success is taken for a recovery."""
+    last_probe_s: float = -inf
+    last_recovery_s: float = -inf
+
+    def allows_new(self, retrying: int, now_s: float) -> bool:
+        """Returns whether to begin on new deliveries, while `retrying` old ones are failing.
+
+        An open breaker lets a probe through now and then, in case only the old deliveries are bad.
+        """
+        is_open = retrying >= FAILURES_TO_OPEN and self.consecutive_failures >= FAILURES_TO_OPEN
+        if not is_open:
             return True
-        if probes := now_s - self.probed_s >= LONGEST_WAIT_S:
-            self.probed_s = now_s
-        return probes
+        probe_is_due = now_s - self.last_probe_s >= MAX_BACKOFF_S
+        if probe_is_due:
+            self.last_probe_s = now_s
+        return probe_is_due
 
-    def failed(self) -> None:
-        self.failures += 1
+    def record_failure(self) -> None:
+        self.consecutive_failures += 1
 
-    def succeeded(self, now_s: float) -> bool:
-        """Whether an outage has ended, so that all that failed is worth trying at once."""
-        recovered = self.failures >= OUTAGE and now_s - self.recovered_s >= LONGEST_WAIT_S / 10
-        self.failures, self.recovered_s = 0, now_s if recovered else self.recovered_s
+    def record_success(self, now_s: float) -> bool:
+        """Returns whether an outage has ended, so that all that failed is worth trying at once."""
+        was_down = self.consecutive_failures >= FAILURES_IN_AN_OUTAGE
+        recovered = was_down and now_s - self.last_recovery_s >= MIN_RECOVERY_GAP_S
+        self.consecutive_failures = 0
+        if recovered:
+            self.last_recovery_s = now_s
         return recovered

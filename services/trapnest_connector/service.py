@@ -1,4 +1,4 @@
-"""Keeps a worker for each destination in the site, and sleeps until Postgres tells of a change."""
+"""Runs a worker for each destination in the site, and wakes them when Postgres reports a change in the record."""
 
 import logging
 import time
@@ -10,75 +10,85 @@ from trapnest.bus import Bus
 from trapnest.errors import ServerError
 from trapnest.service import Service
 from trapnest.settings import OfficeSettings
-from trapnest.site import Site
 from trapnest.store.changes import number_changes
 from trapnest.store.schema import Connection
-from trapnest.store.sites import latest_site
-from trapnest_connector.courier import RECONNECT_S, Worker
-from trapnest_connector.outbox import enrol
-from trapnest_connector.roster import workers_for
+from trapnest_connector.delivery_queue import register_destinations
+from trapnest_connector.destinations import workers_for
+from trapnest_connector.worker import RECONNECT_S, DestinationWorker
 
 log = logging.getLogger(__name__)
 
-LISTEN_S = 1  # between looks at whether to stop
-GATHER_S = 0.1  # changes that come this close together are taken up together
-TIDY_S = 300  # with nowhere to send them, changes are still numbered, which folds a thing's many into one
+STOP_CHECK_S = 1  # the longest that a request to stop goes unnoticed
+DEBOUNCE_S = 0.1  # changes that come this close together are taken up together
+COMPACT_EVERY_S = 300  # with no destination, changes are still numbered, which keeps only the latest of each record
+WARN_EVERY_S = 300  # an outage of Postgres must not fill the log
+JOIN_S = 2  # a worker that waits for a hung receiver must not hold up a restart
 
 
 def run(service: Service[OfficeSettings]) -> None:
-    url = service.settings.postgres_url
-    with store.connect(url) as connection:
-        store.migrate(connection)
-    crew = _Crew(service, url)
+    postgres_url = service.settings.postgres_url
+    pool = DestinationWorkerPool(workers_for(service.site, postgres_url))
+    warned_s = 0.0
     with Bus(service.settings.mqtt_url, service.client_name) as bus:
-        warned_s = 0.0
-        while not service.stopping.is_set():
-            try:
-                with store.connect(url) as connection:
-                    crew.follow(connection, bus)
-            except (psycopg.OperationalError, ServerError) as error:
-                if time.monotonic() - warned_s > TIDY_S:
-                    warned_s = time.monotonic()
-                    log.warning("Waiting for Postgres. %s", error)
-                service.stopping.wait(RECONNECT_S)
-        crew.dismiss()
+        try:
+            while not service.stopping.is_set():
+                try:
+                    with store.connect(postgres_url) as connection:
+                        pool.start_once(connection)
+                        _dispatch_changes(service, connection, bus, pool)
+                except (psycopg.OperationalError, ServerError) as error:
+                    if time.monotonic() - warned_s > WARN_EVERY_S:
+                        warned_s = time.monotonic()
+                        log.warning("Waiting for Postgres. %s", error)
+                    service.stopping.wait(RECONNECT_S)
+        finally:
+            pool.stop()
 
 
-class _Crew:
-    def __init__(self, service: Service[OfficeSettings], url: str) -> None:
-        self._service, self._url = service, url
-        self._site: Site | None = None
-        self._workers: list[Worker] = []
+class DestinationWorkerPool:
+    """Starts, wakes and stops the workers of all destinations together."""
 
-    def follow(self, connection: Connection, bus: Bus) -> None:
-        connection.execute("LISTEN site")
-        heard, busy, tidy_at_s = {"site"}, False, 0.0
-        while not self._service.stopping.is_set():
-            bus.receive(0)  # which its health check looks for
-            if "site" in heard:
-                self._take_up_site(connection)
-            if heard or busy or time.monotonic() >= tidy_at_s:
-                busy, tidy_at_s = number_changes(connection), time.monotonic() + TIDY_S
-                for worker in self._workers:  # even if it found none, since the api numbers changes too
-                    worker.news.set()
-                self._service.stopping.wait(GATHER_S)
-            heard = {notice.channel for notice in connection.notifies(timeout=0 if busy else LISTEN_S, stop_after=1)}
+    def __init__(self, workers: list[DestinationWorker]) -> None:
+        self.workers = workers
+        self._started = False
 
-    def dismiss(self) -> None:
-        for worker in self._workers:
+    def start_once(self, connection: Connection) -> None:
+        if self._started:
+            return
+        register_destinations(connection, [worker.destination for worker in self.workers])
+        self._started = True
+        for worker in self.workers:
+            worker.start()
+
+    def wake(self) -> None:
+        for worker in self.workers:
+            worker.wakeup.set()
+
+    def stop(self) -> None:
+        if not self._started:
+            return
+        for worker in self.workers:
             worker.stop()
-        deadline_s = time.monotonic() + RECONNECT_S
-        for worker in self._workers:
+        deadline_s = time.monotonic() + JOIN_S
+        for worker in self.workers:
             worker.join(max(0, deadline_s - time.monotonic()))
 
-    def _take_up_site(self, connection: Connection) -> None:
-        edition = latest_site(connection)
-        site = edition.site if edition else self._service.site if self._service.settings.site else None
-        if site and site != self._site:
-            self.dismiss()
-            workers = workers_for(site, self._url)
-            enrol(connection, [worker.destination for worker in workers])
-            self._site, self._workers = site, workers
-            for worker in workers:
-                worker.start()
-        connection.execute("LISTEN changes" if self._workers else "UNLISTEN changes")
+
+def _dispatch_changes(
+    service: Service[OfficeSettings], connection: Connection, bus: Bus, pool: DestinationWorkerPool
+) -> None:
+    """Numbers the record's changes as they are committed, and wakes the workers, until the service stops."""
+    if pool.workers:
+        connection.execute("LISTEN changes")
+    notified = True  # changes may have come while nothing listened
+    more_to_number = False
+    compact_at_s = 0.0
+    while not service.stopping.is_set():
+        bus.receive(0)  # the health check looks for this
+        if notified or more_to_number or time.monotonic() >= compact_at_s:
+            more_to_number = number_changes(connection)
+            compact_at_s = time.monotonic() + COMPACT_EVERY_S
+            pool.wake()  # even if there were none, since the api numbers changes too
+            service.stopping.wait(DEBOUNCE_S)
+        timeout_s = 0 if more_to_number else STOP_CHECK_S
+        notified = bool(list(connection.notifies(timeout=timeout_s, stop_after=1)))

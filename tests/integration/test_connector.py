@@ -18,11 +18,13 @@ from trapnest import store, topics
 from trapnest.bus import Bus
 from trapnest.messages import Heartbeat, NestState
 from trapnest.service import Service
+from trapnest.service_runner import ServiceRunner
 from trapnest.settings import OfficeSettings
 from trapnest.store.alerts import Alert, raise_alert
 from trapnest.topics import Event
 from trapnest_api.setup.owner import Owner
 from trapnest_connector import service as connector
+from trapnest_connector.site_feed import PostgresSiteFeed
 from trapnest_recorder.writes import write
 
 OTHER = "156000087654321"
@@ -38,10 +40,11 @@ def serve():
 def connect(api, office, mqtt_url, postgres_url):
     """Runs the connector in this process. `connect(webhooks=[...])` changes the site under it."""
     service = Service("connector", OfficeSettings(mqtt_url=mqtt_url, postgres_url=postgres_url))
-    thread = threading.Thread(target=connector.run, args=[service])
+    runner = ServiceRunner(service, connector.run)
+    thread = threading.Thread(target=runner.follow, args=[PostgresSiteFeed(service)])
     thread.start()
     yield lambda **sections: office.desk(Owner).change("test", lambda site: site.update(sections))
-    service.stopping.set()
+    runner.stop()
     thread.join()
 
 
@@ -206,27 +209,27 @@ def test_home_assistant_is_told_of_nests_eggs_and_health_and_again_when_it_resta
         Event(topics.CAMERA_HEARTBEAT, "north", "cam1", Heartbeat(time=now)),
     )
     with Bus(mqtt_url, "home", ["homeassistant/device/#", "homeassistant/trapnest/+/state"], announce=False) as home:
-        told = {}
+        payloads = {}
 
-        def hears(count):
-            told.update({raw.topic: raw.payload and json.loads(raw.payload) for raw in home.receive_raw(0.1)})
-            return len(list(filter(None, told.values()))) == count
+        def has_received(count):
+            payloads.update({raw.topic: raw.payload and json.loads(raw.payload) for raw in home.receive_raw(0.1)})
+            return len(list(filter(None, payloads.values()))) == count
 
         connect(home_assistant={"url": mqtt_url})
-        eventually(lambda: hears(6))
+        eventually(lambda: has_received(6))
         shown = {
-            (config["device"]["name"], part["name"]): told[config["state_topic"]][key]
-            for config in told.values()
+            (config["device"]["name"], part["name"]): payloads[config["state_topic"]][key]
+            for config in payloads.values()
             for key, part in config.get("components", {}).items()
         }
         assert shown["Barn north", "Eggs today"] == 1
         assert (shown["Barn north", "Camera cam1"], shown["Nest north n01", "Occupied"]) == ("OFF", "ON")
         assert (shown["Nest north n01", "Eggs"], shown["Nest north n02", "Eggs"]) == (2, None)
-        told.clear()
+        payloads.clear()
         publish_raw(mqtt_url, "homeassistant/status", "online")
-        eventually(lambda: hears(6))
+        eventually(lambda: has_received(6))
         office.desk(Owner).change("test", lambda site: site["barns"][0]["cameras"][0]["nests"].pop())
-        eventually(lambda: hears(4))
+        eventually(lambda: has_received(4))
 
 
 def test_the_sql_login_reads_every_view_and_nothing_else(api, record):

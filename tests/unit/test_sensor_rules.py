@@ -15,8 +15,8 @@ from trapnest.site import Site, load_site
 from trapnest.site.parts import config_for
 from trapnest.site.writing import masked_document, restore_masked
 from trapnest.topics import MalformedMessage
-from trapnest_connector.retries import LONGEST_WAIT_S, MOST_FAILING, Fortune, rest_s, wait_s
-from trapnest_connector.web import objection
+from trapnest_connector.http_transport import address_fault
+from trapnest_connector.retries import FAILURES_TO_OPEN, MAX_BACKOFF_S, CircuitBreaker, backoff_s, retry_after_s
 from trapnest_rfid.values import Batch, Interpreter
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -130,25 +130,25 @@ def test_no_page_and_no_barn_learns_a_destinations_secret_and_none_can_be_sent_e
 
 
 def test_a_failed_delivery_is_tried_after_1_2_and_4_seconds_and_then_less_often():
-    assert [wait_s(failures, 0.5) for failures in (1, 2, 3, 4, 10**6)] == [1, 2, 4, 8, LONGEST_WAIT_S]
+    assert [backoff_s(failures, 0.5) for failures in (1, 2, 3, 4, 10**6)] == [1, 2, 4, 8, MAX_BACKOFF_S]
 
 
 def test_a_receiver_that_asks_for_a_rest_gets_one():
     now = datetime(2026, 3, 1, tzinfo=UTC)
     asked = ["120", "Sun, 01 Mar 2026 00:00:30 GMT", "9" * 400, "soon", ""]
-    assert [rest_s(503, text, now) for text in asked] == [120, 30, 3600, 0, 0]
+    assert [retry_after_s(503, text, now) for text in asked] == [120, 30, 3600, 0, 0]
 
 
 def test_a_dead_receiver_is_not_sent_its_whole_backlog_but_is_still_tried_with_news():
-    fortune = Fortune(failures=MOST_FAILING)
-    assert [fortune.admits(MOST_FAILING, now_s) for now_s in (0, 1, LONGEST_WAIT_S)] == [True, False, True]
-    assert fortune.succeeded(LONGEST_WAIT_S) and fortune.admits(MOST_FAILING, LONGEST_WAIT_S + 1)
+    breaker = CircuitBreaker(consecutive_failures=FAILURES_TO_OPEN)
+    assert [breaker.allows_new(FAILURES_TO_OPEN, now_s) for now_s in (0, 1, MAX_BACKOFF_S)] == [True, False, True]
+    assert breaker.record_success(MAX_BACKOFF_S) and breaker.allows_new(FAILURES_TO_OPEN, MAX_BACKOFF_S + 1)
 
 
 def test_plain_http_stays_on_the_farm():
     """Only the rule is asked; nothing is connected to."""
     assert not any(
-        objection(address, encrypted=False) for address in ("192.168.1.9", "10.0.0.2", "127.0.0.1", "fd00::1")
+        address_fault(address, encrypted=False) for address in ("192.168.1.9", "10.0.0.2", "127.0.0.1", "fd00::1")
     )
-    assert all(objection(address, encrypted=False) for address in ("1.2.3.4", "::ffff:1.2.3.4"))
-    assert objection("fe80::1", encrypted=True) and not objection("1.2.3.4", encrypted=True)
+    assert all(address_fault(address, encrypted=False) for address in ("1.2.3.4", "::ffff:1.2.3.4"))
+    assert address_fault("fe80::1", encrypted=True) and not address_fault("1.2.3.4", encrypted=True)

@@ -1,1 +1,1 @@
-"""Nests, daily eggs and the health of devices, through Home Assistant's MQTT discovery."""
+"""Shows nests, daily eggs and the health of devices in Home Assistant, through its MQTT discovery."""

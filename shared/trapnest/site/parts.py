@@ -83,6 +83,8 @@ def restart_key(service: str, site: Site, named_barns: list[str]) -> object:
             return {barn.id: {each.id: (_shapes(each.nests), each.zones) for each in barn.cameras} for barn in barns}
         case "rfid":
             return site.profiles, {barn.id: (barn.polled_lines, barn.readers, _wiring(barn)) for barn in barns}
+        case "connector":
+            return site
         case "guard":
             return site.timezone, {barn.id: _defences(barn) for barn in barns}
     layouts = {
