@@ -22,7 +22,6 @@ from trapnest.service_runner import ServiceRunner
 from trapnest.settings import OfficeSettings
 from trapnest.store.alerts import Alert, raise_alert
 from trapnest.topics import Event
-from trapnest_api.setup.owner import Owner
 from trapnest_connector import service as connector
 from trapnest_connector.site_feed import PostgresSiteFeed
 from trapnest_recorder.writes import write
@@ -37,13 +36,13 @@ def serve():
 
 
 @pytest.fixture
-def connect(api, office, mqtt_url, postgres_url):
+def connect(api, change_site, mqtt_url, postgres_url):
     """Runs the connector in this process. `connect(webhooks=[...])` changes the site under it."""
     service = Service("connector", OfficeSettings(mqtt_url=mqtt_url, postgres_url=postgres_url))
     runner = ServiceRunner(service, connector.run)
     thread = threading.Thread(target=runner.follow, args=[PostgresSiteFeed(service)])
     thread.start()
-    yield lambda **sections: office.desk(Owner).change("test", lambda site: site.update(sections))
+    yield lambda **sections: change_site(lambda site: site.update(sections))
     runner.stop()
     thread.join()
 
@@ -201,7 +200,9 @@ def test_farmos_follows_birds_eggs_and_corrections_and_doubles_nothing(api, reco
     assert len(farm.all("quantity--standard")) == 2
 
 
-def test_home_assistant_is_told_of_nests_eggs_and_health_and_again_when_it_restarts(record, connect, office, mqtt_url):
+def test_home_assistant_is_told_of_nests_eggs_and_health_and_again_when_it_restarts(
+    record, connect, change_site, mqtt_url
+):
     now = datetime.now(UTC)
     record(
         visit(start=now),
@@ -228,7 +229,7 @@ def test_home_assistant_is_told_of_nests_eggs_and_health_and_again_when_it_resta
         payloads.clear()
         publish_raw(mqtt_url, "homeassistant/status", "online")
         eventually(lambda: has_received(6))
-        office.desk(Owner).change("test", lambda site: site["barns"][0]["cameras"][0]["nests"].pop())
+        change_site(lambda site: site["barns"][0]["cameras"][0]["nests"].pop())
         eventually(lambda: has_received(4))
 
 
