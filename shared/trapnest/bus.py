@@ -239,13 +239,8 @@ class Bus:
     def _on_connect(
         self, client: Client, _data: object, flags: ConnectFlags, reason: ReasonCode, offer: Properties | None
     ) -> None:
-        shares = any(topic.startswith("$share/") for topic in self._filters)
-        if reason.is_failure:
-            self._refusal = f"it answered '{reason}'; check the user name and password"
-        elif shares and not getattr(offer, "SharedSubscriptionAvailable", True):
-            self._refusal = "it has no shared subscriptions; use one that has, such as Mosquitto 2"
-        else:
-            self._refusal = ""
+        self._refusal = self._refusal_in(reason, offer)
+        if not self._refusal:
             self.connections += 1
             if self._durable and not flags.session_present:
                 self._inbox.put((0, MQTTMessage(topic=BROKER_STARTED.encode())))
@@ -255,6 +250,15 @@ class Bus:
             self._announce(online=True)  # after subscribing, so that online means listening
         if self._refusal or not self._filters:
             self._answered.set()
+
+    def _refusal_in(self, reason: ReasonCode, offer: Properties | None) -> str:
+        """Says why the broker's answer to our connection is of no use, or returns an empty text."""
+        if reason.is_failure:
+            return f"it answered '{reason}'; check the user name and password"
+        needs_sharing = any(topic.startswith("$share/") for topic in self._filters)
+        if needs_sharing and not getattr(offer, "SharedSubscriptionAvailable", True):
+            return "it has no shared subscriptions; use one that has, such as Mosquitto 2"
+        return ""
 
     def _on_message(self, _client: Client, _data: object, raw: MQTTMessage) -> None:
         if (self._durable and raw.qos) or self._inbox.qsize() < MAX_WAITING:

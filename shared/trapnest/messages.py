@@ -48,6 +48,8 @@ AdviceCode = Literal["small", "dim", "hot_spot", "soft"]
 
 
 class Message(BaseModel):
+    """The base of every payload."""
+
     model_config = ConfigDict(
         frozen=True, allow_inf_nan=False, defer_build=True, ser_json_bytes="base64", val_json_bytes="base64"
     )
@@ -75,6 +77,8 @@ class Frame(Message):
 
 
 class Box(Message):
+    """One object that a detector found."""
+
     label: Text
     score: Probability = Field(description="0.5 or more counts as a sighting; lower scores are weaker evidence")
     box: Corners
@@ -104,6 +108,8 @@ class PictureAdvice(Message):
 
 
 class PictureRating(Message):
+    """Whether a nest's picture can be counted, and how it could be better."""
+
     fault: PictureFault | None = None
     advice: list[PictureAdvice] = Field([], max_length=8)
 
@@ -134,6 +140,8 @@ class SensorReport(Message):
 
 
 class Reading(Message):
+    """One value that a sensor measured."""
+
     time: Time
     sensor: Name
     name: Name = Field(description="What was measured")

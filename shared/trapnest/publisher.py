@@ -60,7 +60,8 @@ class Publisher:
 
     def send(self, event: Event, *, block: bool = True, if_changed: bool = False) -> None:
         """Publishes one event. paho's own thread must not `block`, since it would be waiting for itself."""
-        channel, payload = event.channel, event.payload
+        channel = event.channel
+        payload = event.payload
         if len(payload) > MAX_MESSAGE_BYTES:  # the broker would hang up, and we would send it again for ever
             log.error("Dropped a message of %d bytes for %s, which is over the limit", len(payload), event.topic)
             return
@@ -125,7 +126,8 @@ class Publisher:
 
     def _prune(self) -> None:
         """Lets go of what the broker has acknowledged, and of the oldest messages if too many wait for it."""
-        waiting, recent = self._unacknowledged, self._recent_observations
+        waiting = self._unacknowledged
+        recent = self._recent_observations
         while waiting and (waiting[0].acknowledged or self._holds_too_much()):
             message = waiting.popleft()
             self._unacknowledged_bytes -= len(message.payload)

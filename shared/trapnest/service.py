@@ -13,7 +13,8 @@ from trapnest.site import Barn, Site, load_site
 
 MAX_CLIENT_NAME = 64  # characters; the name is part of the service's status topic
 REDIS_TIMEOUT_S = 10
-REDIS_RETRY_S, REDIS_RETRIES = 0.5, 20  # together they outlast a restart of Redis
+REDIS_RETRY_S = 0.5
+REDIS_RETRIES = 20  # enough to outlast a restart of Redis
 
 SettingsT_co = TypeVar("SettingsT_co", bound=ServiceSettings, covariant=True)
 

@@ -10,7 +10,7 @@ from tests.barnyard import collect, publish_raw, visit
 from trapnest import topics
 from trapnest.bus import Bus
 from trapnest.errors import ServerError
-from trapnest.messages import TagRead
+from trapnest.messages import NestState, TagRead
 from trapnest.outbox import RESEND_AFTER_S, Outbox
 from trapnest.topics import Event
 
@@ -56,6 +56,20 @@ def test_a_service_listens_again_after_the_broker_is_killed(mqtt_url, supervisor
             time.sleep(0.1)
         listener.publish([read(1)])
         assert len(collect(listener, 1)) == 1
+
+
+def test_retained_state_is_sent_once_and_again_when_a_killed_broker_has_lost_it(mqtt_url, supervisor):
+    state = Event(topics.STATE, "north", "n01", NestState(time=datetime.now(UTC), occupied=True))
+    with Bus(mqtt_url, "teller", [topics.STATE.filter()], announce=False) as teller:
+        teller.publish_if_changed([state, state])
+        assert (collect(teller, 1), teller.published) == ([state], 1)
+        os.kill(supervisor.pids["mosquitto"], signal.SIGKILL)
+        deadline = time.monotonic() + 30
+        while teller.connections < 2 and time.monotonic() < deadline:
+            supervisor.tend()
+            time.sleep(0.1)
+        with Bus(mqtt_url, "latecomer", [topics.STATE.filter()]) as latecomer:
+            assert collect(latecomer, 1)[0] == state
 
 
 def test_a_wrong_password_is_named_but_not_shown(mqtt_url):
