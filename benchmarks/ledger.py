@@ -4,10 +4,10 @@ from argparse import ArgumentParser
 
 from trapnest.visit_table import VisitTable
 from trapnest_counter.counter import METHODS, Counter
-from trapnest_sim.flock import SCENARIOS, Score, SimulatedSeason, calibration, score
+from trapnest_sim.flock import SCENARIOS, SeasonScore, SimulatedSeason, calibration, score
 
 
-def count(season: SimulatedSeason) -> dict[str, Score]:
+def count(season: SimulatedSeason) -> dict[str, SeasonScore]:
     runs = {method: (Counter(season.site, method), VisitTable()) for method in METHODS}
     for event in season.events():
         for counter, table in runs.values():

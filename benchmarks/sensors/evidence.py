@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from trapnest.visit_table import VisitTable
 from trapnest_counter.counter import Counter
-from trapnest_sim.flock import SCENARIOS, Scenario, Score, SimulatedSeason, score
+from trapnest_sim.flock import SCENARIOS, Scenario, SeasonScore, SimulatedSeason, score
 
 EQUIPMENT = {
     "Camera": (True, ()),
@@ -17,7 +17,7 @@ EQUIPMENT = {
 """Every nest also has a reader."""
 
 
-def count(scenario: Scenario, seed: int) -> Score:
+def count(scenario: Scenario, seed: int) -> SeasonScore:
     season, table = SimulatedSeason(scenario, seed), VisitTable()
     counter = Counter(season.site)
     for event in season.events():
@@ -37,7 +37,9 @@ def main() -> None:
         cameras, instruments = EQUIPMENT[name]
         scenario = replace(SCENARIOS[args.scenario], cameras=cameras, instruments=instruments)
         scores = [vars(count(scenario, seed)) for seed in args.seeds]
-        total = Score(**{key: sum((each[key] for each in scores), type(value)()) for key, value in scores[0].items()})
+        total = SeasonScore(
+            **{key: sum((each[key] for each in scores), type(value)()) for key, value in scores[0].items()}
+        )
         print(
             f"| {name} | {total.eggs} | {total.egg_accuracy:.1%} | {total.sitting_f1:.1%} "
             f"| {total.reviews / total.eggs:.1%} | {total.unmarked_errors / total.eggs:.1%} |",

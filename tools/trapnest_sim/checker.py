@@ -1,14 +1,16 @@
-"""Holds a record against what truly happened in a simulated barn."""
+"""Compares recorded visits with what truly happened in a scripted barn, by greedy matching on overlap in time."""
 
 import csv
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
 from trapnest_sim.script import ScriptedVisit
 
 
-class Recorded(NamedTuple):
+class RecordedVisit(NamedTuple):
+    """A row of visits.csv. A visit that is still open has no end."""
+
     barn: str
     nest: str
     tag: str
@@ -21,11 +23,11 @@ class Pair(NamedTuple):
     """A true visit and its record. Either may be lacking."""
 
     true: ScriptedVisit | None
-    recorded: Recorded | None
+    recorded: RecordedVisit | None
 
     @property
     def fault(self) -> str:
-        """Empty when the bird and her eggs are right."""
+        """Says what is wrong with the record. It is empty when the bird and her eggs are right."""
         if self.true is None:
             return "invented"
         if self.recorded is None:
@@ -34,40 +36,49 @@ class Pair(NamedTuple):
             return "never ended"
         if self.recorded.tag != self.true.tag:
             return f"credited to {self.recorded.tag or 'nobody'}"
-        return "" if self.recorded.eggs == self.true.eggs else f"recorded with {self.recorded.eggs} eggs"
+        if self.recorded.eggs != self.true.eggs:
+            return f"recorded with {self.recorded.eggs} eggs"
+        return ""
 
     @property
     def error_s(self) -> float | None:
-        """How far off the worse of its two ends is."""
+        """Returns the larger of the errors in the visit's start and end."""
         if self.true is None or self.recorded is None or self.recorded.end is None:
             return None
-        return max(abs(self.recorded.start - self.true.start), abs(self.recorded.end - self.true.end)).total_seconds()
+        start_error = abs(self.recorded.start - self.true.start)
+        end_error = abs(self.recorded.end - self.true.end)
+        return max(start_error, end_error).total_seconds()
 
 
-def read_visits(visits_csv: str) -> list[Recorded]:
-    return [
-        Recorded(
-            row["barn"],
-            row["nest"],
-            row["tag"],
-            datetime.fromisoformat(row["start"]),
-            datetime.fromisoformat(row["end"]) if row["end"] else None,
-            int(row["eggs"]) if row["eggs"] else None,
-        )
-        for row in csv.DictReader(visits_csv.splitlines())
-    ]
+def read_visits(visits_csv: str) -> list[RecordedVisit]:
+    """Parses the text of a visits.csv."""
+    return [_parse_visit(row) for row in csv.DictReader(visits_csv.splitlines())]
 
 
-def pair_up(truth: Sequence[ScriptedVisit], record: Sequence[Recorded]) -> list[Pair]:
-    """Each true visit takes the recorded one that overlaps it most."""
-    unclaimed, pairs = list(record), []
+def pair_up(truth: Sequence[ScriptedVisit], record: Sequence[RecordedVisit]) -> list[Pair]:
+    """Pairs each true visit with the recorded one that overlaps it most. Recorded visits left over come last."""
+    unmatched = list(record)
+    pairs = []
     for true in truth:
-        overlap_s, best = max(((_overlap_s(true, found), at) for at, found in enumerate(unclaimed)), default=(0, 0))
-        pairs.append(Pair(true, unclaimed.pop(best) if overlap_s > 0 else None))
-    return pairs + [Pair(None, found) for found in unclaimed]
+        overlaps = [(_overlap_s(true, recorded), index) for index, recorded in enumerate(unmatched)]
+        overlap_s, best = max(overlaps, default=(0, 0))
+        if overlap_s > 0:
+            pairs.append(Pair(true, unmatched.pop(best)))
+        else:
+            pairs.append(Pair(true, None))
+    return pairs + [Pair(None, recorded) for recorded in unmatched]
 
 
-def _overlap_s(true: ScriptedVisit, found: Recorded) -> float:
-    if (true.barn, true.nest) != (found.barn, found.nest):
+def _parse_visit(row: Mapping[str, str]) -> RecordedVisit:
+    start = datetime.fromisoformat(row["start"])
+    end = datetime.fromisoformat(row["end"]) if row["end"] else None
+    eggs = int(row["eggs"]) if row["eggs"] else None
+    return RecordedVisit(row["barn"], row["nest"], row["tag"], start, end, eggs)
+
+
+def _overlap_s(true: ScriptedVisit, recorded: RecordedVisit) -> float:
+    if (true.barn, true.nest) != (recorded.barn, recorded.nest):
         return 0
-    return (min(true.end, found.end or true.end) - max(true.start, found.start)).total_seconds()
+    start = max(true.start, recorded.start)
+    end = min(true.end, recorded.end or true.end)
+    return (end - start).total_seconds()

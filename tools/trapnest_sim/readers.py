@@ -1,4 +1,4 @@
-"""Band readers that answer real Modbus, from pymodbus's servers."""
+"""Simulates band readers that answer real Modbus, using pymodbus's servers."""
 
 import asyncio
 import threading
@@ -15,38 +15,53 @@ from trapnest.site.readers import parse_address
 from trapnest.tags import to_code
 from trapnest_sim.relays import SimulatedRelay
 
-MODE, CLEAR, READS, TAG = 0x00, 0x02, 0x03, 0x0E
-ANTENNA_ON = 2
+# The addresses of the reader's holding registers.
+MODE = 0x00
+CLEAR = 0x02  # any write empties the latch
+READS = 0x03
+TAG = 0x0E  # four registers, most significant first
+REGISTER_COUNT = 32
+
+ANTENNA_ON = 2  # a bit of the MODE register
 PROFILE = {"id": "simulated", "address": TAG, "latches": False, "mode": {"address": MODE, "value": ANTENNA_ON}}
-"""For the site file, where the readers do not latch."""
+"""The site file's profile for simulated readers that do not latch."""
 
 T = TypeVar("T")
 
 
 @dataclass
 class SimulatedReader:
-    """Its antenna is off until its mode is set, and again after every power cut."""
+    """A band reader whose antenna is off until its mode is set, and again after every power cut."""
 
     band: Callable[[], str | None] = lambda: None
-    """What lies on the antenna now."""
+    """Returns the band that lies on the antenna."""
     latches: bool = False
+    """Whether it keeps the last band in its registers until it is cleared."""
     powered: bool = True
     mode: int = 0
-    held: str | None = None
+    latched_band: str | None = None
     reads: int = 0
     requests: int = 0
 
     def sense(self) -> None:
+        """Reads the antenna once."""
         band = self.band() if self.mode & ANTENNA_ON else None
-        self.reads += band is not None
-        self.held = band or (self.held if self.latches else None)
+        if band is not None:
+            self.reads += 1
+        if band:
+            self.latched_band = band
+        elif not self.latches:
+            self.latched_band = None
 
     def cut_power(self) -> None:
-        self.powered, self.mode, self.held = False, 0, None
+        self.powered = False
+        self.mode = 0
+        self.latched_band = None
 
     async def answer(
         self, _function: int, _first: int, address: int, _count: int, registers: list[int], written: Any
     ) -> None:
+        """Updates the registers before pymodbus answers a request from them."""
         self.requests += 1
         if not self.powered:
             raise NoSuchIdException("no power")
@@ -54,9 +69,10 @@ class SimulatedReader:
         if written and address == MODE:
             self.mode = written[0]
         if written and address == CLEAR:
-            self.held = None
-        code = to_code(self.held) if self.held else 0
-        registers[MODE], registers[READS] = self.mode, self.reads & 0xFFFF
+            self.latched_band = None
+        code = to_code(self.latched_band) if self.latched_band else 0
+        registers[MODE] = self.mode
+        registers[READS] = self.reads & 0xFFFF
         registers[TAG : TAG + 4] = [code >> shift & 0xFFFF for shift in (48, 32, 16, 0)]
 
 
@@ -64,7 +80,8 @@ class ReaderLine:
     """A context manager that serves readers and relays, by unit, at a port as a site file names it."""
 
     def __init__(self, port: str, readers: Mapping[int, SimulatedReader | SimulatedRelay]) -> None:
-        self._address, self._readers = parse_address(port), readers
+        self._address = parse_address(port)
+        self._readers = readers
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
 
@@ -79,20 +96,22 @@ class ReaderLine:
         self._thread.join()
         self._loop.close()
 
-    def _wait_for(self, work: Coroutine[None, None, T]) -> T:
-        return asyncio.run_coroutine_threadsafe(work, self._loop).result()
+    def _wait_for(self, coroutine: Coroutine[None, None, T]) -> T:
+        return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()
 
     async def _listen(self) -> ModbusSerialServer | ModbusTcpServer:
-        kind, place, port = self._address
+        kind, host_or_path, port = self._address
         devices = [
-            SimDevice(unit, SimData(0, 32, 0, DataType.REGISTERS), action=reader.answer, use_bit_addressing=True)
+            SimDevice(
+                unit, SimData(0, REGISTER_COUNT, 0, DataType.REGISTERS), action=reader.answer, use_bit_addressing=True
+            )
             for unit, reader in self._readers.items()
         ]
         server: ModbusSerialServer | ModbusTcpServer
         if kind == "serial":
-            server = ModbusSerialServer(devices, port=place, ignore_missing_devices=True)
+            server = ModbusSerialServer(devices, port=host_or_path, ignore_missing_devices=True)
         else:
             framer = FramerType.SOCKET if kind == "tcp" else FramerType.RTU
-            server = ModbusTcpServer(devices, framer=framer, address=(place, port), ignore_missing_devices=True)
+            server = ModbusTcpServer(devices, framer=framer, address=(host_or_path, port), ignore_missing_devices=True)
         await server.serve_forever(background=True)
         return server

@@ -1,4 +1,4 @@
-"""A serial line with no hardware. It has no parity and no speed."""
+"""Simulates a serial line with pseudo-terminals. It has no parity and no speed."""
 
 import os
 import select
@@ -6,41 +6,60 @@ import threading
 import tty
 from typing import Self
 
+_POLL_S = 0.05  # how soon the thread notices that the line is closed
+_READ_BYTES = 4096
+
 
 class VirtualSerialLine:
     """Two pseudo-terminals joined as an RS-485 line. It can echo, and hold a reply back until the next request."""
 
     def __init__(self) -> None:
-        self.echoes = self.delays = False
-        self._ends = (*os.openpty(), *os.openpty())
-        for end in self._ends:
-            tty.setraw(end)
-        self.master_port, self.units_port = os.ttyname(self._ends[1]), os.ttyname(self._ends[3])
+        self.echoes = False
+        """Whether the master receives its own requests, as it does from some adapters."""
+        self.delays = False
+        """Whether to hold the next reply back. `holding` is set once one is held."""
         self.holding = threading.Event()
-        self._unplugged = threading.Event()
-        self._thread = threading.Thread(target=self._carry)
+        self._master_fd, master_terminal = os.openpty()
+        self._units_fd, units_terminal = os.openpty()
+        self._descriptors = (self._master_fd, master_terminal, self._units_fd, units_terminal)
+        for descriptor in self._descriptors:
+            tty.setraw(descriptor)
+        self.master_port = os.ttyname(master_terminal)
+        self.units_port = os.ttyname(units_terminal)
+        self._held_reply = b""
+        self._closed = threading.Event()
+        self._thread = threading.Thread(target=self._forward)
 
     def __enter__(self) -> Self:
         self._thread.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._unplugged.set()
+        self._closed.set()
         self._thread.join()
-        for end in self._ends:
-            os.close(end)
+        for descriptor in self._descriptors:
+            os.close(descriptor)
 
-    def _carry(self) -> None:
-        master, units, held = self._ends[0], self._ends[2], b""
-        while not self._unplugged.is_set():
-            for end in select.select([master, units], [], [], 0.05)[0]:
-                data = os.read(end, 4096)
-                if end == master:
-                    os.write(master, data * self.echoes + held)
-                    os.write(units, data)
-                    held = b""
-                elif self.delays:
-                    held, self.delays = data, False
-                    self.holding.set()
+    def _forward(self) -> None:
+        while not self._closed.is_set():
+            readable, _, _ = select.select([self._master_fd, self._units_fd], [], [], _POLL_S)
+            for descriptor in readable:
+                data = os.read(descriptor, _READ_BYTES)
+                if descriptor == self._master_fd:
+                    self._forward_request(data)
                 else:
-                    os.write(master, data)
+                    self._forward_reply(data)
+
+    def _forward_request(self, request: bytes) -> None:
+        echo = request if self.echoes else b""
+        os.write(self._master_fd, echo + self._held_reply)
+        os.write(self._units_fd, request)
+        self._held_reply = b""
+
+    def _forward_reply(self, reply: bytes) -> None:
+        if self.delays:
+            self._held_reply = reply
+            self.delays = False
+            self.holding.set()
+        else:
+            os.write(self._master_fd, reply)

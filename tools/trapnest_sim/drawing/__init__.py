@@ -1,5 +1,8 @@
-"""Draws the barn from above. Lengths are in picture heights, so that a scene looks the same at every size."""
+"""Draws the barn from above. Lengths are in picture heights, so that a scene looks the same at every size.
 
-from trapnest_sim.drawing.scene import BarnScene, Label
+The unnamed numbers in this package are artwork: shapes, colours and timings that only have to look right.
+"""
 
-__all__ = ["BarnScene", "Label"]
+from trapnest_sim.drawing.scene import BarnScene, SceneLabel
+
+__all__ = ["BarnScene", "SceneLabel"]

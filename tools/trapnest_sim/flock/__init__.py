@@ -1,7 +1,11 @@
-"""Simulated seasons: what a detector and the readers would publish, and what really happened."""
+"""Simulates seasons as messages: what a detector and the readers would publish, and what really happened.
+
+It is a Monte Carlo model. Every rate and spread in it, named or not, is an assumption and not a measurement. Times are
+seconds from the season's first midnight. Seeded results depend on the order of the random draws.
+"""
 
 from trapnest_sim.flock.scenarios import SCENARIOS, Scenario
-from trapnest_sim.flock.scoring import Score, calibration, score
+from trapnest_sim.flock.scoring import SeasonScore, calibration, score
 from trapnest_sim.flock.season import SimulatedSeason
 
-__all__ = ["SCENARIOS", "Scenario", "Score", "SimulatedSeason", "calibration", "score"]
+__all__ = ["SCENARIOS", "Scenario", "SeasonScore", "SimulatedSeason", "calibration", "score"]

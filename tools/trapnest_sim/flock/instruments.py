@@ -1,66 +1,104 @@
-"""What a scale, a beam and an egg switch make of one nest, with their mistakes. Each gives times and values."""
+"""Simulates what a scale, a beam and an egg switch report of one nest, with their mistakes."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from math import pi, sin
 from random import Random
 
-from trapnest_sim.flock.bedding import Bedding
-from trapnest_sim.flock.life import DAY_S, HOUR_S, TrueVisit
+from trapnest_sim.flock.behaviour import DAY_S, HOUR_S, TrueVisit
+from trapnest_sim.flock.nest_contents import NestHistory
 from trapnest_sim.flock.scenarios import Scenario
 
-EGG_G = {"goose": 170, "duck": 68, "chicken": 63, "turkey": 92, "quail": 12}
-BIRD_EGGS = 28  # a bird's weight
-IDLE_S, STIRRED_S, STIRRED_FOR_S = 120.0, 3.0, 12.0  # the scale reports often only just after a change
-STEP_S = 2.0  # for a bird to put all her weight on it
+# These are not the counter's own figures, so that it is tested on eggs of a weight that it does not expect.
+_EGG_G = {"goose": 170, "duck": 68, "chicken": 63, "turkey": 92, "quail": 12}
+_BIRD_WEIGHT_IN_EGGS = 28
+_STEP_S = 2.0  # for a bird to put all her weight on the scale
+_BIG_SHIFT_CHANCE = 1 / 30  # that a visit leaves or removes litter of about an egg's weight
+
+# The scale reports often only just after a change.
+_IDLE_REPORT_S = 120.0
+_ACTIVE_REPORT_S = 3.0
+_ACTIVE_FOR_S = 12.0
+
+_SWITCH_MISS_CHANCE = 0.02
+_SWITCH_BOUNCE_CHANCE = 0.1
+_SWITCH_BOUNCE_S = 0.2
+_FALSE_PASS_EVERY_D = 20
+
+TimedValues = Iterator[tuple[float, float]]
 
 
-def nest_weight(
-    scenario: Scenario, visits: list[TrueVisit], bedding: Bedding, random: Random
-) -> Iterator[tuple[float, float]]:
-    """It drifts by the day, birds leave droppings and carry straw, and one visit in 30 shifts about an egg's weight."""
-    egg_g = EGG_G[scenario.species]
-    weights = {id(egg): egg_g * random.gauss(1, 0.1) for _, eggs in bedding.contents for egg in eggs}
-    tares, ends = [egg_g * random.uniform(10, 30)], sorted(visit.end for visit in visits)
-    for _ in ends:
-        tares.append(tares[-1] + egg_g * random.gauss(0.02, 1 if random.random() < 1 / 30 else 0.1))
-    changes = [time for visit in visits for time in (visit.start, visit.end)] + [time for time, _ in bedding.contents]
-    times = {IDLE_S * tick for tick in range(int(scenario.days * DAY_S / IDLE_S))}
-    times.update(
-        STIRRED_S * (change // STIRRED_S + 1 + tick)
-        for change in changes
-        for tick in range(int(STIRRED_FOR_S / STIRRED_S))
-    )
-    waiting, present = sorted(visits, key=lambda visit: -visit.start), list[TrueVisit]()
-    for time in sorted(times):
-        while waiting and waiting[-1].start <= time:
-            present.append(waiting.pop())
-        present = [visit for visit in present if visit.end > time]
-        birds = sum(min(1, (time - visit.start) / STEP_S, (visit.end - time) / STEP_S) for visit in present)
-        _, eggs = bedding.contents[bisect_right(bedding.contents, time, key=lambda held: held[0]) - 1]
-        unsteady = random.gauss(0, 0.02 + birds) + 0.3 * sin(2 * pi * time / DAY_S)
-        grams = tares[bisect_right(ends, time)] + sum(weights[id(egg)] for egg in eggs)
-        yield time, round(grams + egg_g * (BIRD_EGGS * birds + unsteady), 1)
+def nest_weight(scenario: Scenario, visits: list[TrueVisit], history: NestHistory, rng: Random) -> TimedValues:
+    """Yields a scale's grams. It drifts through the day, and is noisy under a bird."""
+    egg_g = _EGG_G[scenario.species]
+    egg_weights_g = {egg: egg_g * rng.gauss(1, 0.1) for snapshot in history.snapshots for egg in snapshot.eggs}
+    exits = sorted(visit.end for visit in visits)
+    tares_g = _tares_g(egg_g, len(exits), rng)
+    for time, birds in _birds_on_scale(visits, _scale_report_times(scenario, visits, history)):
+        eggs_g = sum(egg_weights_g[egg] for egg in history.at(time).eggs)
+        at_rest_g = tares_g[bisect_right(exits, time)] + eggs_g
+        error_in_eggs = rng.gauss(0, 0.02 + birds) + 0.3 * sin(2 * pi * time / DAY_S)
+        yield time, round(at_rest_g + egg_g * (_BIRD_WEIGHT_IN_EGGS * birds + error_in_eggs), 1)
 
 
-def presence(scenario: Scenario, visits: list[TrueVisit], _: Bedding, random: Random) -> Iterator[tuple[float, float]]:
-    """Passers break it for a moment."""
-    passers = [random.uniform(0, scenario.days * DAY_S) for _ in range(round(scenario.passers_a_day * scenario.days))]
-    spans = [(visit.start, visit.end) for visit in visits] + [(time, time + random.uniform(0.5, 4)) for time in passers]
+def presence(scenario: Scenario, visits: list[TrueVisit], _: NestHistory, rng: Random) -> TimedValues:
+    """Yields 1 while a beam is broken and 0 when it is clear. Passers-by break it for a moment."""
+    passers = round(scenario.passers_a_day * scenario.days)
+    passing_times = [rng.uniform(0, scenario.days * DAY_S) for _ in range(passers)]
+    spans = [(visit.start, visit.end) for visit in visits]
+    spans += [(time, time + rng.uniform(0.5, 4)) for time in passing_times]
+    entries = [(start, 1) for start, _ in spans]
+    exits = [(end, -1) for _, end in spans]
     birds = 0
-    for time, change in sorted([(start, 1) for start, _ in spans] + [(end, -1) for _, end in spans]):
+    for time, change in sorted(entries + exits):
         birds += change
         yield time, float(birds > 0)
 
 
-def egg_passed(
-    scenario: Scenario, _: list[TrueVisit], bedding: Bedding, random: Random
-) -> Iterator[tuple[float, float]]:
-    """It misses one egg in 50, bounces on one in 10, is set off by nothing once in 20 days, and says 0 each hour."""
-    passes = [time + random.uniform(2, 15) for time in bedding.laid if random.random() > 0.02]
-    passes += [time + 0.2 for time in passes if random.random() < 0.1]
-    passes += [random.uniform(0, scenario.days * DAY_S) for _ in range(round(scenario.days / 20))]
-    return iter(sorted([(time, 1.0) for time in passes] + [(hour * HOUR_S, 0.0) for hour in range(24 * scenario.days)]))
+def egg_passed(scenario: Scenario, _: list[TrueVisit], history: NestHistory, rng: Random) -> TimedValues:
+    """Yields 1 as an egg rolls over a switch, and 0 each hour. It misses some, bounces, and trips on nothing."""
+    passes = [time + rng.uniform(2, 15) for time in history.laying_times if rng.random() > _SWITCH_MISS_CHANCE]
+    passes += [time + _SWITCH_BOUNCE_S for time in passes if rng.random() < _SWITCH_BOUNCE_CHANCE]
+    passes += [rng.uniform(0, scenario.days * DAY_S) for _ in range(round(scenario.days / _FALSE_PASS_EVERY_D))]
+    pulses = [(time, 1.0) for time in passes]
+    hourly_zeros = [(hour * HOUR_S, 0.0) for hour in range(24 * scenario.days)]
+    return iter(sorted(pulses + hourly_zeros))
 
 
-INSTRUMENTS = {instrument.__name__: instrument for instrument in (nest_weight, presence, egg_passed)}
+INSTRUMENTS: dict[str, Callable[[Scenario, list[TrueVisit], NestHistory, Random], TimedValues]] = {
+    "nest_weight": nest_weight,
+    "presence": presence,
+    "egg_passed": egg_passed,
+}
+"""Each instrument, by the name of its reading."""
+
+
+def _tares_g(egg_g: float, visits: int, rng: Random) -> list[float]:
+    """Returns the empty nest's weight at first and after each visit, as a random walk of droppings and straw."""
+    tares_g = [egg_g * rng.uniform(10, 30)]
+    for _ in range(visits):
+        spread_in_eggs = 1 if rng.random() < _BIG_SHIFT_CHANCE else 0.1
+        tares_g.append(tares_g[-1] + egg_g * rng.gauss(0.02, spread_in_eggs))
+    return tares_g
+
+
+def _scale_report_times(scenario: Scenario, visits: list[TrueVisit], history: NestHistory) -> list[float]:
+    times = {_IDLE_REPORT_S * tick for tick in range(int(scenario.days * DAY_S / _IDLE_REPORT_S))}
+    changes = [snapshot.time for snapshot in history.snapshots]
+    for visit in visits:
+        changes += [visit.start, visit.end]
+    for change in changes:
+        first_tick = change // _ACTIVE_REPORT_S + 1
+        times.update(_ACTIVE_REPORT_S * (first_tick + tick) for tick in range(int(_ACTIVE_FOR_S / _ACTIVE_REPORT_S)))
+    return sorted(times)
+
+
+def _birds_on_scale(visits: list[TrueVisit], times: list[float]) -> TimedValues:
+    """Yields each time with the number of birds on the scale. One who is stepping on or off counts in part."""
+    to_come = sorted(visits, key=lambda visit: -visit.start)
+    present: list[TrueVisit] = []
+    for time in times:
+        while to_come and to_come[-1].start <= time:
+            present.append(to_come.pop())
+        present = [visit for visit in present if visit.end > time]
+        yield time, sum(min(1, (time - visit.start) / _STEP_S, (visit.end - time) / _STEP_S) for visit in present)

@@ -1,4 +1,4 @@
-"""Flocks and barns to simulate. Every habit and error rate is an assumption, and the counter knows none of them."""
+"""Lists flocks and barns to simulate. Every habit and error rate is an assumption that the counter is not told."""
 
 from dataclasses import dataclass, replace
 
@@ -7,64 +7,93 @@ from trapnest.site import Species
 
 @dataclass(frozen=True)
 class Scenario:
+    """The parameters of one simulated flock and its equipment. The defaults describe geese."""
+
     species: Species = "goose"
     birds: int = 30
     nests: int = 6
     days: int = 30
 
+    # How the birds lay and sit.
     interval_h: float = 44.0
+    """The median time between one bird's eggs."""
     interval_spread: float = 0.08
-    """Of the logarithm, within one bird. Birds differ from each other by half as much."""
+    """The standard deviation of its logarithm, within one bird. Birds differ from each other by half as much."""
     clutch: float = 12.0
-    """Eggs between pauses, on average."""
+    """The mean number of eggs between pauses."""
     pause_h: float = 120.0
     sitting_min: float = 50.0
+    """The median length of a laying visit."""
     sitting_spread: float = 0.55
+    """The standard deviation of its logarithm."""
     idle_visits: float = 2.0
-    """For each egg."""
+    """The mean number of visits without an egg, for each egg."""
     idle_min: float = 2.5
+    """The median length of such a visit."""
     broody: float = 0.25
     """The share of pauses that a bird spends sitting."""
     barren: float = 0.1
     """The share of birds that visit nests and never lay."""
     second_egg: float = 0.002
+    """The chance of two eggs in one visit."""
     queues: float = 0.1
     """The chance that a bird waits for a taken nest, and steps in as the sitter leaves."""
     shares: float = 0.02
+    """The chance that she joins the sitter instead."""
 
+    # What becomes of the eggs.
     buries: float = 0.06
+    """The chance that a new egg is buried."""
     half_covers: float = 0.1
+    """The chance that an egg shows only in part, and so has a low score."""
     covers: float = 0.03
+    """The chance that a visit buries an earlier egg."""
     uncovers: float = 0.5
+    """The chance that a visit uncovers a buried egg."""
     vanishes: float = 0.003
+    """The chance that an egg is broken or rolls out during a visit."""
     feathers: float = 0.02
+    """The chance that a visit leaves a feather that looks like an egg."""
     collections_h: tuple[float, ...] = (8.0, 15.5)
+    """The usual hours of the collection rounds."""
     under_sitters: float = 0.7
+    """The chance that the collector takes eggs from under a sitting bird."""
     nest_egg: bool = False
+    """Whether one egg is left in each nest for good."""
     tallies: bool = False
+    """Whether the collector enters a tally at each nest."""
 
+    # The equipment and its mistakes.
     readers: bool = True
     unread: float = 0.007
+    """The chance that a visit has no read at all."""
     seldom_read: float = 0.03
+    """The chance that it has only a few."""
     strays_a_day: float = 1.5
+    """The reads at each nest of birds who do not enter it."""
     crosstalk: float = 0.01
-    """The chance that the next nest's reader hears a sitter too."""
+    """The chance that the next nest's reader picks up a sitter too."""
     passers_a_day: float = 3.0
+    """The birds who show at each nest's edge and do not enter it."""
     loses_sitter: float = 0.05
+    """The chance that the detector all but loses a sitter for a while."""
     misses: float = 0.02
     """The chance that one look lacks one thing."""
     egg_score: float = 0.85
+    """The detector's mean score for an egg in plain sight."""
     outages: int = 2
+    """The number of camera outages in the season."""
 
     cameras: bool = True
     instruments: tuple[str, ...] = ()
     """Other sensors at each nest, by the names of their readings."""
 
     moving_look_s: float = 0.25
-    """Between looks around a movement; 0 where the camera takes no notice of movement."""
+    """The time between looks around a movement; 0 where the camera ignores movement."""
     still_look_s: float = 60.0
+    """The time between looks while nothing moves."""
     delay_s: float = 4.0
-    """Looks arrive up to this long after their time, and a second out of order."""
+    """Looks arrive this long after their time, and up to a second later still."""
 
 
 _GEESE = Scenario()

@@ -1,96 +1,151 @@
-"""A whole scenario: its site, its messages in the order that they arrive, and its truth."""
+"""Assembles a whole scenario: its site, its messages in the order that they arrive, and its truth."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from heapq import merge
+from operator import itemgetter
 from random import Random
+from typing import NamedTuple
 
 from trapnest import topics
 from trapnest.geometry import Rect
 from trapnest.messages import Detections, Reading, Readings, TagRead, Tally
 from trapnest.site import Site
 from trapnest.topics import Event
-from trapnest_sim.flock.bedding import Bedding
+from trapnest_sim.flock.band_reads import simulate_reads
+from trapnest_sim.flock.behaviour import DAY_S, HOUR_S, TrueVisit, simulate_visits
+from trapnest_sim.flock.detector import SimulatedDetector
 from trapnest_sim.flock.instruments import INSTRUMENTS
-from trapnest_sim.flock.life import DAY_S, HOUR_S, TrueVisit, live
+from trapnest_sim.flock.nest_contents import NestHistory
 from trapnest_sim.flock.scenarios import Scenario
-from trapnest_sim.flock.sensors import NestCamera, reads
 
-MIDNIGHT = datetime(2026, 3, 1, tzinfo=UTC)
-NESTS_A_CAMERA = 3
+MIDNIGHT = datetime(2026, 3, 1, tzinfo=UTC)  # when every season starts
+NESTS_PER_CAMERA = 3
+_COLLECTING_NEST_S = 20  # for the collector to go from one nest to the next
+_TALLY_DELAY_S = 40  # from taking the eggs to entering their number
+
 Arrival = tuple[float, Event]
+"""An event, after the time at which it reaches the counter."""
+
+_arrival_time = itemgetter(0)
+
+
+class _CameraOutage(NamedTuple):
+    """A span in which one camera sends nothing."""
+
+    camera: str
+    start: float
+    end: float
 
 
 class SimulatedSeason:
+    """One seeded run of a scenario. Each nest and instrument has its own random stream, so none disturbs another."""
+
     def __init__(self, scenario: Scenario, seed: int = 0, barn: str = "sim") -> None:
-        self.scenario, self.barn, self._seed = scenario, barn, seed
-        self.truth = live(scenario, Random(f"{seed} life"))
-        cameras: dict[str, list[object]] = {}
-        for nest in range(scenario.nests):
-            left, top, right, bottom = _region(nest)
-            polygon = [(left, top), (right, top), (right, bottom), (left, bottom)]
-            cameras.setdefault(_camera(nest), []).append({"id": nest_id(nest), "polygon": polygon})
-        layout = {"id": barn, "cameras": [{"id": camera, "nests": nests} for camera, nests in cameras.items()]}
-        if not scenario.cameras:
-            layout = {"id": barn, "nests_without_camera": [{"id": nest_id(nest)} for nest in range(scenario.nests)]}
-        self.site = Site.model_validate({"timezone": "UTC", "species": scenario.species, "barns": [layout]})
+        self.scenario = scenario
+        self.barn = barn
+        self._seed = seed
+        self.truth = simulate_visits(scenario, self._rng("life"))
+        document = {"timezone": "UTC", "species": scenario.species, "barns": [self._barn_document()]}
+        self.site = Site.model_validate(document)
 
     def events(self) -> Iterator[Event]:
-        scenario, random = self.scenario, Random(f"{self._seed} barn")
-        days = range(scenario.days)
-        rounds = [
-            day * DAY_S + (hour + random.gauss(0, 0.3)) * HOUR_S for day in days for hour in scenario.collections_h
-        ]
-        outages = [
-            (_camera(random.randrange(scenario.nests)), start, start + HOUR_S * random.lognormvariate(-0.5, 1.3))
-            for start in [random.uniform(0, scenario.days * DAY_S) for _ in range(scenario.outages)]
-        ]
-        streams = [stream for nest in range(scenario.nests) for stream in self._nest(nest, rounds, outages)]
-        heard = sorted(reads(scenario, self.truth, random)) if scenario.readers else []
-        streams.append(
-            (time, Event(topics.TAG, self.barn, nest_id(nest), TagRead(time=moment(time), tag=tag)))
-            for time, nest, tag in heard
-        )
-        return (event for _, event in merge(*streams, key=lambda arrival: arrival[0]))
+        """Returns every message of the season, in order of arrival. Each call gives the same ones."""
+        rng = self._rng("barn")
+        rounds = self._draw_rounds(rng)
+        outages = self._draw_outages(rng)
+        streams = []
+        for nest in range(self.scenario.nests):
+            streams += self._nest_streams(nest, rounds, outages)
+        if self.scenario.readers:
+            streams.append(self._tag_reads(rng))
+        return (event for _, event in merge(*streams, key=_arrival_time))
 
-    def _nest(self, nest: int, rounds: list[float], outages: list[tuple[str, float, float]]) -> list[Iterator[Arrival]]:
-        scenario, random = self.scenario, Random(f"{self._seed} nest {nest}")
+    def _rng(self, stream: str) -> Random:
+        return Random(f"{self._seed} {stream}")
+
+    def _barn_document(self) -> dict[str, object]:
+        nests = range(self.scenario.nests)
+        if not self.scenario.cameras:
+            return {"id": self.barn, "nests_without_camera": [{"id": nest_id(nest)} for nest in nests]}
+        by_camera: dict[str, list[object]] = {}
+        for nest in nests:
+            left, top, right, bottom = _region(nest)
+            polygon = [(left, top), (right, top), (right, bottom), (left, bottom)]
+            by_camera.setdefault(_camera_id(nest), []).append({"id": nest_id(nest), "polygon": polygon})
+        cameras = [{"id": camera, "nests": its_nests} for camera, its_nests in by_camera.items()]
+        return {"id": self.barn, "cameras": cameras}
+
+    def _draw_rounds(self, rng: Random) -> list[float]:
+        """Returns when each collection round starts."""
+        rounds = []
+        for day in range(self.scenario.days):
+            for hour in self.scenario.collections_h:
+                rounds.append(day * DAY_S + (hour + rng.gauss(0, 0.3)) * HOUR_S)
+        return rounds
+
+    def _draw_outages(self, rng: Random) -> list[_CameraOutage]:
+        starts = [rng.uniform(0, self.scenario.days * DAY_S) for _ in range(self.scenario.outages)]
+        outages = []
+        for start in starts:
+            camera = _camera_id(rng.randrange(self.scenario.nests))
+            length_s = HOUR_S * rng.lognormvariate(-0.5, 1.3)
+            outages.append(_CameraOutage(camera, start, start + length_s))
+        return outages
+
+    def _nest_streams(self, nest: int, rounds: list[float], outages: list[_CameraOutage]) -> list[Iterator[Arrival]]:
+        scenario = self.scenario
+        rng = self._rng(f"nest {nest}")
         visits = [visit for visit in self.truth if visit.nest == nest]
-        bedding = Bedding(scenario, visits, [time + 20 * nest for time in rounds], random)
-        camera = NestCamera(scenario, _region(nest), visits, bedding.sights, random)
-        blind = [(start, end) for name, start, end in outages if name == _camera(nest)]
-        tallies = (
-            (
-                time + 40,
-                Event(topics.TALLY, self.barn, nest_id(nest), Tally(time=moment(time + 40), eggs=taken, left=left)),
-            )
-            for time, taken, left in (bedding.collections if scenario.tallies else [])
-        )
-        felt = [self._readings(nest, name, visits, bedding) for name in scenario.instruments]
-        return [*([self._looks(nest, camera, blind, random)] if scenario.cameras else []), tallies, *felt]
-
-    def _readings(self, nest: int, name: str, visits: list[TrueVisit], bedding: Bedding) -> Iterator[Arrival]:
-        for time, value in INSTRUMENTS[name](self.scenario, visits, bedding, Random(f"{self._seed} {name} {nest}")):
-            reading = Reading(time=moment(time), sensor=name, name=name, value=value)
-            yield time, Event(topics.NEST_READINGS, self.barn, nest_id(nest), Readings(readings=[reading]))
+        collection_times = [time + _COLLECTING_NEST_S * nest for time in rounds]
+        history = NestHistory(scenario, visits, collection_times, rng)
+        streams = []
+        if scenario.cameras:
+            detector = SimulatedDetector(scenario, _region(nest), visits, history, rng)
+            own_outages = [outage for outage in outages if outage.camera == _camera_id(nest)]
+            streams.append(self._looks(nest, detector, own_outages, rng))
+        if scenario.tallies:
+            streams.append(self._tallies(nest, history))
+        streams += [self._readings(nest, name, visits, history) for name in scenario.instruments]
+        return streams
 
     def _looks(
-        self, nest: int, camera: NestCamera, blind: list[tuple[float, float]], random: Random
+        self, nest: int, detector: SimulatedDetector, outages: list[_CameraOutage], rng: Random
     ) -> Iterator[Arrival]:
-        held: list[tuple[float, Event]] = []
-        for time, boxes in camera.looks():
-            if any(start <= time < end for start, end in blind):
+        """Yields a nest's detections late, and with up to a second of jitter that puts some out of order."""
+        delay_s = self.scenario.delay_s
+        in_flight: list[Arrival] = []
+        for time, boxes in detector.looks():
+            if any(outage.start <= time < outage.end for outage in outages):
                 continue
-            while held and held[0][0] < time + self.scenario.delay_s:
-                yield held.pop(0)
-            detections = Detections(time=moment(time), boxes=boxes, nests=[nest_id(nest)])
-            arrival = time + self.scenario.delay_s + (random.random() if self.scenario.delay_s else 0)
-            held.append((arrival, Event(topics.DETECTIONS, self.barn, _camera(nest), detections)))
-            held.sort(key=lambda item: item[0])
-        yield from held
+            arrival = time + delay_s
+            while in_flight and _arrival_time(in_flight[0]) < arrival:
+                yield in_flight.pop(0)
+            if delay_s:
+                arrival += rng.random()
+            detections = Detections(time=to_datetime(time), boxes=boxes, nests=[nest_id(nest)])
+            in_flight.append((arrival, Event(topics.DETECTIONS, self.barn, _camera_id(nest), detections)))
+            in_flight.sort(key=_arrival_time)
+        yield from in_flight
+
+    def _tallies(self, nest: int, history: NestHistory) -> Iterator[Arrival]:
+        for collection in history.collections:
+            time = collection.time + _TALLY_DELAY_S
+            tally = Tally(time=to_datetime(time), eggs=collection.taken, left=collection.left)
+            yield time, Event(topics.TALLY, self.barn, nest_id(nest), tally)
+
+    def _readings(self, nest: int, name: str, visits: list[TrueVisit], history: NestHistory) -> Iterator[Arrival]:
+        for time, value in INSTRUMENTS[name](self.scenario, visits, history, self._rng(f"{name} {nest}")):
+            reading = Reading(time=to_datetime(time), sensor=name, name=name, value=value)
+            yield time, Event(topics.NEST_READINGS, self.barn, nest_id(nest), Readings(readings=[reading]))
+
+    def _tag_reads(self, rng: Random) -> Iterator[Arrival]:
+        for time, nest, tag in simulate_reads(self.scenario, self.truth, rng):
+            yield time, Event(topics.TAG, self.barn, nest_id(nest), TagRead(time=to_datetime(time), tag=tag))
 
 
-def moment(time: float) -> datetime:
+def to_datetime(time: float) -> datetime:
+    """Returns the date and time, to the millisecond, of so many seconds into the season."""
     return MIDNIGHT + timedelta(milliseconds=round(time * 1000))
 
 
@@ -98,10 +153,11 @@ def nest_id(nest: int) -> str:
     return f"n{nest + 1:02d}"
 
 
-def _camera(nest: int) -> str:
-    return f"cam{nest // NESTS_A_CAMERA + 1}"
+def _camera_id(nest: int) -> str:
+    return f"cam{nest // NESTS_PER_CAMERA + 1}"
 
 
 def _region(nest: int) -> Rect:
-    left = 0.02 + 0.33 * (nest % NESTS_A_CAMERA)
+    """Returns the nest's place in its camera's picture."""
+    left = 0.02 + 0.33 * (nest % NESTS_PER_CAMERA)
     return left, 0.25, left + 0.3, 0.75

@@ -1,4 +1,7 @@
-"""The process that plays a barn's cameras and readers: `python -m trapnest_sim.live FOLDER`."""
+"""Plays a barn's cameras and readers, in a process of their own: `python -m trapnest_sim.live FOLDER`.
+
+One thread serves all the cameras, earliest deadline first.
+"""
 
 import heapq
 import sys
@@ -10,51 +13,61 @@ from pathlib import Path
 import cv2
 from pydantic import TypeAdapter
 
-from trapnest_sim.live.cameras import Clock, DrawnCamera, LoopedCamera, Reel
-from trapnest_sim.live.plan import BEGAN, PLAN, READY, Plan, Wiring, wiring
+from trapnest_sim.live.cameras import DemuxedClip, DrawnCamera, LoopedCamera, ScriptClock
+from trapnest_sim.live.plan import PLAN_FILE, READY_FILE, START_FILE, PlaybackPlan, ReaderWiring, wire_readers
 from trapnest_sim.readers import ReaderLine, SimulatedReader
 
 
-def _reader_lines(plan: Plan, clock: Clock) -> list[ReaderLine]:
-    def band(wired: Wiring) -> str | None:
-        return wired.part.script.band(wired.nest, clock.elapsed_s(time.time()) + wired.part.offset_s)
-
-    return [
-        ReaderLine(port, {w.unit: SimulatedReader(partial(band, w)) for w in wiring(plan.parts) if w.line == line})
-        for line, port in enumerate(plan.lines)
-    ]
-
-
-def _cameras(plan: Plan, clock: Clock) -> list[DrawnCamera | LoopedCamera]:
-    reel = cache(Reel)
-    return [
-        LoopedCamera(part, plan.url(part), clock, reel(part.clip))
-        if part.clip
-        else DrawnCamera(part, plan.url(part), clock, plan.encoding)
-        for part in plan.parts
-    ]
-
-
-def _notice_beginning(folder: Path, clock: Clock) -> None:
-    if clock.began_s is None and (folder / BEGAN).exists():
-        clock.began_s = float((folder / BEGAN).read_text())
-
-
 def play(folder: Path) -> None:
-    plan, clock = TypeAdapter(Plan).validate_json((folder / PLAN).read_bytes()), Clock()
-    _notice_beginning(folder, clock)
-    cameras = _cameras(plan, clock)
-    with ExitStack() as lines:
+    """Plays the plan in the folder until the process is ended."""
+    plan = TypeAdapter(PlaybackPlan).validate_json((folder / PLAN_FILE).read_bytes())
+    clock = ScriptClock()
+    _read_start_time(folder, clock)
+    cameras = _open_cameras(plan, clock)
+    with ExitStack() as stack:
         for line in _reader_lines(plan, clock):
-            lines.enter_context(line)
-        turns = sorted((camera.send(time.time()), number) for number, camera in enumerate(cameras))
-        (folder / READY).touch()
+            stack.enter_context(line)
+        deadlines = sorted((camera.send(time.time()), number) for number, camera in enumerate(cameras))
+        (folder / READY_FILE).touch()
         while True:
-            due_s, number = turns[0]
-            if (wait_s := due_s - time.time()) > 0:
+            due_s, number = deadlines[0]
+            wait_s = due_s - time.time()
+            if wait_s > 0:
                 time.sleep(wait_s)
-            _notice_beginning(folder, clock)
-            heapq.heapreplace(turns, (cameras[number].send(time.time()), number))
+            _read_start_time(folder, clock)
+            next_due_s = cameras[number].send(time.time())
+            heapq.heapreplace(deadlines, (next_due_s, number))
+
+
+def _read_start_time(folder: Path, clock: ScriptClock) -> None:
+    if clock.began_s is None and (folder / START_FILE).exists():
+        clock.began_s = float((folder / START_FILE).read_text())
+
+
+def _open_cameras(plan: PlaybackPlan, clock: ScriptClock) -> list[DrawnCamera | LoopedCamera]:
+    load_clip = cache(DemuxedClip)
+    cameras: list[DrawnCamera | LoopedCamera] = []
+    for camera_plan in plan.cameras:
+        url = plan.url(camera_plan)
+        if camera_plan.clip:
+            cameras.append(LoopedCamera(camera_plan, url, clock, load_clip(camera_plan.clip)))
+        else:
+            cameras.append(DrawnCamera(camera_plan, url, clock, plan.encoding))
+    return cameras
+
+
+def _reader_lines(plan: PlaybackPlan, clock: ScriptClock) -> list[ReaderLine]:
+    lines = []
+    for line, port in enumerate(plan.line_ports):
+        on_line = [wiring for wiring in wire_readers(plan.cameras) if wiring.line == line]
+        readers = {wiring.unit: SimulatedReader(partial(_band_on_antenna, wiring, clock)) for wiring in on_line}
+        lines.append(ReaderLine(port, readers))
+    return lines
+
+
+def _band_on_antenna(wiring: ReaderWiring, clock: ScriptClock) -> str | None:
+    elapsed_s = clock.elapsed_s(time.time()) + wiring.camera_plan.offset_s
+    return wiring.camera_plan.script.band(wiring.nest, elapsed_s)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Cameras that publish to an RTSP server by the wall clock: one draws and encodes, the other loops a file."""
+"""Simulates cameras that publish to an RTSP server by the wall clock: one draws and encodes, the other loops a file."""
 
 from bisect import bisect_right
 from dataclasses import dataclass
@@ -10,90 +10,120 @@ import av
 from av.container import OutputContainer
 
 from trapnest_sim.drawing import BarnScene
-from trapnest_sim.live.plan import BEFORE_S, Part
+from trapnest_sim.live.plan import BEFORE_START_S, CameraPlan
 from trapnest_sim.video import Encoding, encode
+
+_RTP_TIME_BASE = Fraction(1, 90_000)  # seconds in a tick of RTP's video clock
 
 
 @dataclass
-class Clock:
+class ScriptClock:
+    """Turns the wall clock's time into the time since the scripts began."""
+
     began_s: float | None = None
     """When the scripts began, in seconds since 1970."""
 
     def elapsed_s(self, now_s: float) -> float:
         if self.began_s is None:
-            return BEFORE_S - now_s % 1  # not quite still, so that the sensor's noise goes on
+            return BEFORE_START_S - now_s % 1  # not quite still, so that the sensor's noise goes on
         return now_s - self.began_s
 
 
-def _publisher(url: str) -> OutputContainer:
+def _open_rtsp_output(url: str) -> OutputContainer:
     return av.open(url, "w", "rtsp", {"rtsp_transport": "tcp"})
 
 
 class DrawnCamera:
-    def __init__(self, part: Part, url: str, clock: Clock, encoding: Encoding) -> None:
-        self._script, self._clock, self._fps = part.script, clock, encoding.fps
-        self._frames_per_keyframe = encoding.keyframe_interval
-        self._scene = BarnScene(part.camera, encoding.size)
-        self._scene.frame(BEFORE_S)  # painting the barn takes a while, and must not hold up the stream
-        self._output = _publisher(url)
+    """A camera that draws and encodes each frame when it is due."""
+
+    def __init__(self, plan: CameraPlan, url: str, clock: ScriptClock, encoding: Encoding) -> None:
+        self._script = plan.script
+        self._clock = clock
+        self._fps = encoding.fps
+        self._gop_frames = encoding.keyframe_interval
+        self._scene = BarnScene(plan.camera, encoding.size)
+        self._scene.frame(BEFORE_START_S)  # painting the barn takes a while, and must not hold up the stream
+        self._output = _open_rtsp_output(url)
         self._stream = encoding.add_stream(self._output)
-        self._first_s: float | None = None
-        self._number = -1
+        self._first_frame_s: float | None = None
+        self._last_number = -1
 
     def send(self, now_s: float) -> float:
-        """Send the frame that is due, dropping any that were missed. Returns when the next is due."""
-        self._first_s = self._first_s or now_s
-        last, self._number = self._number, max(int((now_s - self._first_s) * self._fps), self._number + 1)
-        _, time_s = self._script.lap(self._clock.elapsed_s(self._first_s + self._number / self._fps))
-        keyframe = self._number // self._frames_per_keyframe != last // self._frames_per_keyframe
-        encode(self._output, self._stream, self._scene.frame(time_s), self._number, keyframe=keyframe)
-        return self._first_s + (self._number + 1) / self._fps
+        """Sends the frame that is due, dropping any that were missed. Returns when the next is due."""
+        if self._first_frame_s is None:
+            self._first_frame_s = now_s
+        due_number = int((now_s - self._first_frame_s) * self._fps)
+        number = max(due_number, self._last_number + 1)
+        starts_gop = number // self._gop_frames != self._last_number // self._gop_frames
+        self._last_number = number
+        elapsed_s = self._clock.elapsed_s(self._first_frame_s + number / self._fps)
+        _, time_s = self._script.lap(elapsed_s)
+        encode(self._output, self._stream, self._scene.frame(time_s), number, keyframe=starts_gop)
+        return self._first_frame_s + (number + 1) / self._fps
 
 
-class _Stored(NamedTuple):
+class _ClipPacket(NamedTuple):
+    """One encoded frame of a clip, with its times in the clip's time base."""
+
     data: bytes
     dts: int
     pts: int
     keyframe: bool
 
 
-class Reel:
-    """A file's packets, held once for all the cameras that show it."""
+class DemuxedClip:
+    """A video file's packets, held once in memory for all the cameras that show it."""
 
     def __init__(self, path: Path) -> None:
         self._file = av.open(path)
         self.stream = self._file.streams.video[0]
-        self.tick_s = self.stream.time_base or Fraction(1, 90_000)
-        packets = (packet for packet in self._file.demux(self.stream) if packet.size)
-        self.packets = [_Stored(bytes(p), p.dts or 0, p.pts or 0, p.is_keyframe) for p in packets]
+        self.time_base = self.stream.time_base or _RTP_TIME_BASE
+        self.packets = [
+            _ClipPacket(bytes(packet), packet.dts or 0, packet.pts or 0, packet.is_keyframe)
+            for packet in self._file.demux(self.stream)
+            if packet.size
+        ]
 
     def keyframe_before(self, time_s: float) -> int:
-        after = bisect_right(self.packets, time_s / self.tick_s, key=lambda packet: packet.dts)
-        return max((place for place in range(after) if self.packets[place].keyframe), default=0)
+        """Returns the index of the last keyframe at or before a time."""
+        end = bisect_right(self.packets, time_s / self.time_base, key=lambda packet: packet.dts)
+        return max((index for index in range(end) if self.packets[index].keyframe), default=0)
 
 
 class LoopedCamera:
-    def __init__(self, part: Part, url: str, clock: Clock, reel: Reel) -> None:
-        self._part, self._clock, self._reel = part, clock, reel
-        self._tick_s = float(reel.tick_s)
-        self._ticks_per_lap = round(part.script.duration_s / self._tick_s)
-        self._output = _publisher(url)
-        self._stream = self._output.add_stream_from_template(reel.stream)
-        self._next: int | None = None
+    """A camera that sends a clip's packets over and over, with timestamps that keep rising. It encodes nothing."""
+
+    def __init__(self, plan: CameraPlan, url: str, clock: ScriptClock, clip: DemuxedClip) -> None:
+        self._plan = plan
+        self._clock = clock
+        self._clip = clip
+        self._tick_s = float(clip.time_base)
+        self._ticks_per_lap = round(plan.script.duration_s / self._tick_s)
+        self._output = _open_rtsp_output(url)
+        self._stream = self._output.add_stream_from_template(clip.stream)
+        self._next_number: int | None = None  # counts packets through all laps
 
     def send(self, now_s: float) -> float:
-        """Send every packet that is due. Returns when the next is."""
-        elapsed_s, packets = self._clock.elapsed_s(now_s) + self._part.offset_s, self._reel.packets
-        if self._next is None:
-            lap, time_s = self._part.script.lap(elapsed_s)
-            self._next = lap * len(packets) + self._reel.keyframe_before(time_s)
+        """Sends every packet that is due. Returns when the next is."""
+        elapsed_s = self._clock.elapsed_s(now_s) + self._plan.offset_s
+        packets = self._clip.packets
+        if self._next_number is None:
+            lap, time_s = self._plan.script.lap(elapsed_s)
+            self._next_number = lap * len(packets) + self._clip.keyframe_before(time_s)
         while True:
-            lap, place = divmod(self._next, len(packets))
-            stored, shift = packets[place], lap * self._ticks_per_lap
-            if (wait_s := (stored.dts + shift) * self._tick_s - elapsed_s) > 0:
+            lap, index = divmod(self._next_number, len(packets))
+            shift_ticks = lap * self._ticks_per_lap
+            wait_s = (packets[index].dts + shift_ticks) * self._tick_s - elapsed_s
+            if wait_s > 0:
                 return now_s + wait_s
-            packet = av.Packet(stored.data)
-            packet.stream, packet.time_base, packet.is_keyframe = self._stream, self._reel.tick_s, stored.keyframe
-            packet.dts, packet.pts = stored.dts + shift, stored.pts + shift
-            self._output.mux(packet)
-            self._next += 1
+            self._send_packet(packets[index], shift_ticks)
+            self._next_number += 1
+
+    def _send_packet(self, stored: _ClipPacket, shift_ticks: int) -> None:
+        packet = av.Packet(stored.data)
+        packet.stream = self._stream
+        packet.time_base = self._clip.time_base
+        packet.is_keyframe = stored.keyframe
+        packet.dts = stored.dts + shift_ticks
+        packet.pts = stored.pts + shift_ticks
+        self._output.mux(packet)

@@ -1,4 +1,4 @@
-"""MediaMTX as an RTSP server on loopback, with its other protocols off."""
+"""Runs MediaMTX as an RTSP server on loopback, with its other protocols off."""
 
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from trapnest_host.supervisor import Process
 
 
 def rtsp_server(folder: Path, port: int) -> Process:
-    """Any path may be published to, and read, at rtsp://127.0.0.1:port/."""
+    """Returns the process of a server at rtsp://127.0.0.1:port/, where any path may be published to and read."""
     settings = {
         "logLevel": "warn",
         "rtspAddress": f"127.0.0.1:{port}",

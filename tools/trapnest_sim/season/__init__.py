@@ -1,4 +1,7 @@
-"""A made-up season for the demo, written straight into the record. Every bird's id begins with SIM."""
+"""Makes up a season for the demo, and writes it straight into the record. Every bird's id begins with SIM.
+
+Its rates and lengths are invented so that every page has something to show. None of them was measured.
+"""
 
 from trapnest_sim.season.last_round import with_eggs_waiting
 from trapnest_sim.season.receiver import receiver_in

@@ -1,6 +1,7 @@
-"""The season's flock. Sisters lay alike, so that families differ as they do in a real one."""
+"""Makes up the season's flock. Merit is inherited additively, so that sisters lay alike and families differ."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from itertools import count
 from random import Random
@@ -11,55 +12,84 @@ from trapnest_sim.script import Script, band
 
 SEASON_D = 110
 PEN_GEESE = 6
-_SIRES, _DAMS = 8, 24
-_SPARE_FLOCK = 9999  # no script's bands are of this flock
-Story = Literal["usual", "broody", "stopped", "band lost", "band replaced", "died", "culled", "not enrolled"]
-_STORIES: tuple[Story, ...] = (
-    *("broody", "broody", "stopped", "stopped", "band lost", "band replaced"),
-    *("died", "died", "died", "culled", "culled", "culled", "not enrolled", "not enrolled"),
-)
+SPARE_FLOCK = 9999  # no script's bands are of this flock
+_SIRES = 8
+_DAMS = 24
+_LINES = ("Simulated A", "Simulated B")
+_AGE_AT_START_D = 215  # of the oldest hatch; two more follow a week apart
+_MENDELIAN_SD = 0.7  # of a goose's merit around her parents' mean, which keeps the variance near 1
+
+Storyline = Literal["usual", "broody", "stopped", "band lost", "band replaced", "died", "culled", "not enrolled"]
+"""What happens to a goose in the season."""
+
+_UNUSUAL_GEESE: dict[Storyline, int] = {
+    "broody": 2,
+    "stopped": 2,
+    "band lost": 1,
+    "band replaced": 1,
+    "died": 3,
+    "culled": 3,
+    "not enrolled": 2,
+}
 
 
 @dataclass(frozen=True)
-class Goose:
+class DemoGoose:
+    """A goose of the season, with what the record does not know of her."""
+
     bird: Bird
     tag: str
-    story: Story
+    storyline: Storyline
     merit: float
     """In standard deviations. More brings her into lay sooner, with longer clutches."""
 
 
 @dataclass(frozen=True)
-class Flock:
+class DemoFlock:
+    """The season's adult birds and their parents."""
+
     ancestors: list[Bird]
     ganders: list[Bird]
-    geese: list[Goose]
+    geese: list[DemoGoose]
 
 
-def flock_for(script: Script, today: date, random: Random) -> Flock:
-    """The geese of the script's first lap, and a few more to whom something happens."""
-    spare = (band(_SPARE_FLOCK, number) for number in count(1))
-    live = [stay.tag for camera in script.cameras for nest in camera.nests for stay in nest.visits]
-    cast: list[tuple[str, Story]] = [(tag, "usual") for tag in live]
-    cast += [(next(spare), story) for story in _STORIES]
-    random.shuffle(cast)
-    sires = [Bird(f"SIM-S{n + 1}", sex="male", line=_line(n), ancestor=True) for n in range(_SIRES)]
-    dams = [Bird(f"SIM-D{n + 1}", sex="female", line=_line(n), ancestor=True) for n in range(_DAMS)]
-    merits = {parent.id: random.gauss(0, 1) for parent in (*sires, *dams)}
-    geese, ganders = [], []
-    for number, (tag, story) in enumerate(cast):
+def make_flock(script: Script, today: date, rng: Random) -> DemoFlock:
+    """Returns the geese of the script's first lap, a few more to whom something happens, and a gander for each pen."""
+    spare_bands = (band(SPARE_FLOCK, number) for number in count(1))
+    storylines = _storylines_by_band(script, spare_bands)
+    rng.shuffle(storylines)
+
+    sires = [Bird(f"SIM-S{number + 1}", sex="male", line=_line(number), ancestor=True) for number in range(_SIRES)]
+    dams = [Bird(f"SIM-D{number + 1}", sex="female", line=_line(number), ancestor=True) for number in range(_DAMS)]
+    merits = {parent.id: rng.gauss(0, 1) for parent in (*sires, *dams)}
+
+    geese = []
+    ganders = []
+    for number, (tag, storyline) in enumerate(storylines):
         pen = number // PEN_GEESE
-        family = random.randrange(pen % 2, _DAMS, 2)
-        sire, dam = sires[family % _SIRES].id, dams[family].id
-        hatched, name = today - timedelta(SEASON_D + 215 - 7 * (family % 3)), f"P{pen + 1:02d}"
-        gone = today - timedelta(random.randint(12, 70))
-        departed, fate = (gone, story) if story in ("died", "culled") else (None, None)
-        bird = Bird(f"SIM-{number + 1:03d}", tag, "female", hatched, sire, dam, _line(pen), name, None, departed, fate)
-        geese.append(Goose(bird, tag, story, (merits[sire] + merits[dam]) / 2 + random.gauss(0, 0.7)))
+        pen_name = f"P{pen + 1:02d}"
+        family = rng.randrange(pen % len(_LINES), _DAMS, len(_LINES))  # one of the pen's own line
+        sire = sires[family % _SIRES].id
+        dam = dams[family].id
+        hatched = today - timedelta(SEASON_D + _AGE_AT_START_D - 7 * (family % 3))
+        bird = Bird(f"SIM-{number + 1:03d}", tag, "female", hatched, sire, dam, line=_line(pen), pen=pen_name)
+        departure = today - timedelta(rng.randint(12, 70))
+        if storyline in ("died", "culled"):
+            bird = replace(bird, departed=departure, fate=storyline)
+        merit = (merits[sire] + merits[dam]) / 2 + rng.gauss(0, _MENDELIAN_SD)
+        geese.append(DemoGoose(bird, tag, storyline, merit))
         if number % PEN_GEESE == 0:
-            ganders.append(Bird(f"SIM-M{pen + 1:02d}", next(spare), "male", hatched, line=_line(pen), pen=name))
-    return Flock([*sires, *dams], ganders, geese)
+            gander_id = f"SIM-M{pen + 1:02d}"
+            ganders.append(Bird(gander_id, next(spare_bands), "male", hatched, line=_line(pen), pen=pen_name))
+    return DemoFlock([*sires, *dams], ganders, geese)
+
+
+def _storylines_by_band(script: Script, spare_bands: Iterator[str]) -> list[tuple[str, Storyline]]:
+    storylines: list[tuple[str, Storyline]] = [(stay.tag, "usual") for nest in script.nests for stay in nest.visits]
+    for storyline, how_many in _UNUSUAL_GEESE.items():
+        storylines += [(next(spare_bands), storyline) for _ in range(how_many)]
+    return storylines
 
 
 def _line(number: int) -> str:
-    return ("Simulated A", "Simulated B")[number % 2]
+    return _LINES[number % len(_LINES)]

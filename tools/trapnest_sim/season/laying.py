@@ -1,22 +1,41 @@
-"""The season's visits and outages, as the counter would have recorded them."""
+"""Makes up the season's visits and gaps, as the counter would have recorded them."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from random import Random
 from typing import NamedTuple
 
-from trapnest.messages import Basis, Gap, Visit
+from trapnest.coded_text import coded
+from trapnest.messages import Basis, DeviceKind, Gap, Visit
 from trapnest_sim.script import Script, band
-from trapnest_sim.season.geese import SEASON_D, Goose
+from trapnest_sim.season.geese import SEASON_D, SPARE_FLOCK, DemoGoose
 
 SIMULATED = "simulated"
-OLD_BAND, REBANDED_D = band(9999, 9999), 40
-_BROODY_D, _STOPPED_D, _BAND_LOST_D = 5, 16, 12  # before the season's end
-_UNREAD, _INFERRED, _CONFIRMED = 0.015, 0.05, 0.03
-_TURN = timedelta(minutes=2)
+OLD_BAND = band(SPARE_FLOCK, 9999)  # worn by the goose whose band is replaced
+
+# When each storyline takes its turn, in days before the season's end.
+REBANDED_D = 40
+_BROODY_D = 5
+_STOPPED_D = 16
+_BAND_LOST_D = 12
+
+_UNREAD_CHANCE = 0.015
+_INFERRED_CHANCE = 0.05
+_CONFIRMED_CHANCE = 0.03
+_FAVOURITE_NEST_CHANCE = 0.8
+_IDLE_VISIT_CHANCE = 0.25  # on a day when she does not lay
+
+_CONFIDENCE: dict[Basis, float] = {"seen": 0.99, "inferred": 0.9, "confirmed": 1}
+_CHANGEOVER = timedelta(minutes=2)
+_LONGEST_WAIT = timedelta(hours=1.5)  # for her chosen nest, if she has an egg to lay
+_BROODY_STARTS_H = (13, 18.5)
+_BROODY_MINUTES = 250
+_OUTAGE_REASON = coded("simulation.outage", "simulated")
 
 
-class Wish(NamedTuple):
+class _IntendedVisit(NamedTuple):
+    """A visit as a goose would make it if her nest were free."""
+
     start: datetime
     minutes: float
     eggs: int
@@ -24,87 +43,150 @@ class Wish(NamedTuple):
     nest: str
 
 
-def outages(script: Script, end: datetime) -> list[Gap]:
-    """A power cut, and a day with one reader dead."""
-    cut, dead = end.replace(hour=1) - timedelta(33), end.replace(hour=2) - timedelta(52)
-    devices = [("camera", camera.id, cut, 44) for camera in script.cameras]
-    devices.append(("reader", script.cameras[-1].nests[0].id, dead, 19))
-    common = {"revision": 1, "barn": script.barn, "reason": SIMULATED}
-    return [
-        Gap.model_validate(
-            common
-            | {"id": f"sim-{name}", "kind": kind, "device": name, "start": start, "end": start + timedelta(hours=h)}
-        )
-        for kind, name, start, h in devices
-    ]
+def make_gaps(script: Script, end: datetime) -> list[Gap]:
+    """Returns the gaps of a power cut, and of a day with one reader dead."""
+    power_cut = end.replace(hour=1) - timedelta(days=33)
+    reader_death = end.replace(hour=2) - timedelta(days=52)
+    gaps = [_gap(script.barn, "camera", camera.id, power_cut, hours=44) for camera in script.cameras]
+    gaps.append(_gap(script.barn, "reader", script.cameras[-1].nests[0].id, reader_death, hours=19))
+    return gaps
 
 
-def visits(geese: Sequence[Goose], script: Script, end: datetime, random: Random) -> list[Visit]:
-    """A goose who finds her nest taken goes to the one that is free soonest."""
-    nests = [nest.id for camera in script.cameras for nest in camera.nests]
-    free, gaps, found = dict.fromkeys(nests, end - timedelta(SEASON_D + 1)), outages(script, end), []
-    wishes = [wish for goose in geese for wish in _wishes(goose, nests, end, random)]
-    for number, wish in enumerate(sorted(wishes, key=lambda wish: wish.start)):
-        patient = free[wish.nest] < wish.start + timedelta(hours=1.5 if wish.eggs else 0)
-        nest = wish.nest if patient else min(nests, key=free.__getitem__)
-        start = max(wish.start, free[nest])
-        left = start + timedelta(minutes=wish.minutes)
-        free[nest] = left + _TURN
-        out = {(gap.kind, gap.device) for gap in gaps if gap.end and gap.start < left and start < gap.end}
-        if left < end and not any(kind == "camera" for kind, _ in out):
-            tag = None if ("reader", nest) in out else wish.tag
-            basis = _basis(random) if wish.eggs else "seen"
-            found.append(simulated_visit(f"sim-{number}", script.barn, nest, tag, (start, left), wish.eggs, basis))
-    return found
+def make_visits(geese: Sequence[DemoGoose], script: Script, end: datetime, rng: Random) -> list[Visit]:
+    """Returns the visits that end before `end`, but for those that a camera's gap hides."""
+    nests = [nest.id for nest in script.nests]
+    free_from = dict.fromkeys(nests, end - timedelta(SEASON_D + 1))
+    gaps = make_gaps(script, end)
+    intentions = [intended for goose in geese for intended in _intended_visits(goose, nests, end, rng)]
+    visits = []
+    for number, intended in enumerate(sorted(intentions, key=lambda intended: intended.start)):
+        nest = _choose_nest(intended, free_from)
+        came = max(intended.start, free_from[nest])
+        left = came + timedelta(minutes=intended.minutes)
+        free_from[nest] = left + _CHANGEOVER
+        devices_down = _devices_down(gaps, came, left)
+        if left >= end or any(kind == "camera" for kind, _ in devices_down):
+            continue
+        tag = None if ("reader", nest) in devices_down else intended.tag
+        basis = _draw_basis(rng) if intended.eggs else "seen"
+        visits.append(simulated_visit(f"sim-{number}", script.barn, nest, tag, (came, left), intended.eggs, basis))
+    return visits
 
 
 def simulated_visit(
     name: str, barn: str, nest: str, tag: str | None, span: tuple[datetime, datetime], eggs: int, basis: Basis = "seen"
 ) -> Visit:
-    confidence = {"seen": 0.99, "inferred": 0.9, "confirmed": 1}[basis]
-    known = {"tag": tag, "eggs": eggs, "basis": basis, "confidence": confidence, "review": False, "model": SIMULATED}
-    place = {"barn": barn, "nest": nest, "start": span[0], "end": span[1]}
-    return Visit.model_validate({"id": name, "revision": 1, **place, **known})
+    """Returns a finished visit that needs no review."""
+    start, end = span
+    return Visit(
+        id=name,
+        revision=1,
+        barn=barn,
+        nest=nest,
+        start=start,
+        end=end,
+        tag=tag,
+        eggs=eggs,
+        basis=basis,
+        confidence=_CONFIDENCE[basis],
+        review=False,
+        model=SIMULATED,
+    )
 
 
-def _basis(random: Random) -> Basis:
-    draw = random.random()
-    return "inferred" if draw < _INFERRED else "confirmed" if draw < _INFERRED + _CONFIRMED else "seen"
+def _gap(barn: str, kind: DeviceKind, device: str, start: datetime, hours: float) -> Gap:
+    return Gap(
+        id=f"sim-{device}",
+        revision=1,
+        barn=barn,
+        kind=kind,
+        device=device,
+        start=start,
+        end=start + timedelta(hours=hours),
+        reason=_OUTAGE_REASON.text,
+        reason_coded=_OUTAGE_REASON,
+    )
 
 
-def _wishes(goose: Goose, nests: Sequence[str], end: datetime, random: Random) -> Iterator[Wish]:
-    today, favourite = end.replace(hour=0, minute=0, second=0, microsecond=0), random.choice(nests)
-    hour, minutes = random.gauss(8.5, 2), random.uniform(22, 42)
-    departed = goose.bird.departed
-    last_egg_d = {"broody": _BROODY_D + 1, "stopped": _STOPPED_D}.get(goose.story, 0)
-    laying_days = set(_laying_days(goose, random))
-    for ago_d in range(SEASON_D, (today.date() - departed).days if departed else -1, -1):
-        day, tag = today - timedelta(ago_d), _band_read(goose, ago_d, random)
-        if goose.story == "broody" and ago_d <= _BROODY_D:
-            yield from (Wish(day + timedelta(hours=at), 250, 0, tag, favourite) for at in (13, 18.5))
-        elif ago_d in laying_days and ago_d >= last_egg_d:
-            nest = favourite if random.random() < 0.8 else random.choice(nests)
-            came = day + timedelta(hours=min(max(random.gauss(hour, 1.3), 1), 16))
-            yield Wish(came, minutes * random.uniform(0.7, 1.3), 1, tag, nest)
-        elif random.random() < 0.25:
-            yield Wish(
-                day + timedelta(hours=random.uniform(10, 20)), random.uniform(1, 6), 0, tag, random.choice(nests)
-            )
+def _devices_down(gaps: Sequence[Gap], start: datetime, end: datetime) -> set[tuple[str, str]]:
+    """Returns the kind and name of each device that has a gap within a span."""
+    return {(gap.kind, gap.device) for gap in gaps if gap.end and gap.start < end and start < gap.end}
 
 
-def _laying_days(goose: Goose, random: Random) -> Iterator[int]:
-    """Days before the end. Pauses come oftener as the season wears on, but one that would raise an alert ends."""
-    ago_d = min(SEASON_D, round(random.gauss(SEASON_D - 17 + 4 * goose.merit, 6)))
+def _choose_nest(intended: _IntendedVisit, free_from: dict[str, datetime]) -> str:
+    """Returns her own nest if it is free in time, and otherwise the one that is free soonest."""
+    waits_until = intended.start
+    if intended.eggs:
+        waits_until += _LONGEST_WAIT
+    if free_from[intended.nest] < waits_until:
+        return intended.nest
+    return min(free_from, key=free_from.__getitem__)
+
+
+def _draw_basis(rng: Random) -> Basis:
+    draw = rng.random()
+    if draw < _INFERRED_CHANCE:
+        return "inferred"
+    if draw < _INFERRED_CHANCE + _CONFIRMED_CHANCE:
+        return "confirmed"
+    return "seen"
+
+
+def _intended_visits(goose: DemoGoose, nests: Sequence[str], end: datetime, rng: Random) -> Iterator[_IntendedVisit]:
+    """Yields one goose's visits. She has a favourite nest, a usual hour and a usual length of sitting."""
+    today = end.replace(hour=0, minute=0, second=0, microsecond=0)
+    favourite = rng.choice(nests)
+    usual_hour = rng.gauss(8.5, 2)
+    usual_minutes = rng.uniform(22, 42)
+    last_egg_ago_d = {"broody": _BROODY_D + 1, "stopped": _STOPPED_D}.get(goose.storyline, 0)
+    laying_days = {ago_d for ago_d in _laying_days(goose, rng) if ago_d >= last_egg_ago_d}
+    for ago_d in _days_present(goose, today):
+        day = today - timedelta(ago_d)
+        tag = _band_read(goose, ago_d, rng)
+        if goose.storyline == "broody" and ago_d <= _BROODY_D:
+            for hour in _BROODY_STARTS_H:
+                yield _IntendedVisit(day + timedelta(hours=hour), _BROODY_MINUTES, 0, tag, favourite)
+        elif ago_d in laying_days:
+            nest = favourite if rng.random() < _FAVOURITE_NEST_CHANCE else rng.choice(nests)
+            hour = min(max(rng.gauss(usual_hour, 1.3), 1), 16)
+            minutes = usual_minutes * rng.uniform(0.7, 1.3)
+            yield _IntendedVisit(day + timedelta(hours=hour), minutes, 1, tag, nest)
+        elif rng.random() < _IDLE_VISIT_CHANCE:
+            hour = rng.uniform(10, 20)
+            minutes = rng.uniform(1, 6)
+            yield _IntendedVisit(day + timedelta(hours=hour), minutes, 0, tag, rng.choice(nests))
+
+
+def _days_present(goose: DemoGoose, today: datetime) -> range:
+    """Returns the days on which she is in the flock, as days before the end, earliest first."""
+    if goose.bird.departed is None:
+        return range(SEASON_D, -1, -1)
+    departed_ago_d = (today.date() - goose.bird.departed).days
+    return range(SEASON_D, departed_ago_d, -1)
+
+
+def _laying_days(goose: DemoGoose, rng: Random) -> Iterator[int]:
+    """Yields her laying days, as days before the end. She lays every second day, and pauses oftener as she tires."""
+    ago_d = min(SEASON_D, round(rng.gauss(SEASON_D - 17 + 4 * goose.merit, 6)))
     while ago_d >= 0:
         yield ago_d
-        tiring = 0.05 + 0.3 * (1 - ago_d / SEASON_D) - 0.07 * goose.merit
-        pausing = random.random() < tiring and not (goose.story == "band lost" and ago_d < 2 * _BAND_LOST_D)
-        ago_d -= random.randint(4, 14 if ago_d > 20 else 8) if pausing else 2
+        pause_chance = 0.05 + 0.3 * (1 - ago_d / SEASON_D) - 0.07 * goose.merit
+        # The alert of a lost band needs a goose who was laying steadily.
+        must_keep_laying = goose.storyline == "band lost" and ago_d < 2 * _BAND_LOST_D
+        if rng.random() < pause_chance and not must_keep_laying:
+            longest_pause_d = 14 if ago_d > 20 else 8  # a long pause near the end would raise an alert
+            ago_d -= rng.randint(4, longest_pause_d)
+        else:
+            ago_d -= 2
 
 
-def _band_read(goose: Goose, ago_d: int, random: Random) -> str | None:
-    if goose.story == "band lost" and ago_d <= _BAND_LOST_D:
+def _band_read(goose: DemoGoose, ago_d: int, rng: Random) -> str | None:
+    """Returns the band that the readers get from her on a day, if any."""
+    if goose.storyline == "band lost" and ago_d <= _BAND_LOST_D:
         return None
-    if ago_d > 3 * _BAND_LOST_D and random.random() < _UNREAD:
+    is_long_before_lost_band = ago_d > 3 * _BAND_LOST_D
+    if is_long_before_lost_band and rng.random() < _UNREAD_CHANCE:
         return None
-    return OLD_BAND if goose.story == "band replaced" and ago_d > REBANDED_D else goose.tag
+    if goose.storyline == "band replaced" and ago_d > REBANDED_D:
+        return OLD_BAND
+    return goose.tag

@@ -1,4 +1,4 @@
-"""A webhook's receiver on this machine, so that the demo has deliveries to show."""
+"""Runs a webhook's receiver on this machine, so that the demo has deliveries to show."""
 
 import secrets
 import threading
@@ -10,8 +10,12 @@ from pathlib import Path
 
 import yaml
 
+from trapnest.atomic_file import atomic_write
 
-class _Taker(BaseHTTPRequestHandler):
+
+class _DiscardingHandler(BaseHTTPRequestHandler):
+    """Accepts every POST and throws it away."""
+
     protocol_version = "HTTP/1.1"
 
     def do_POST(self) -> None:
@@ -22,12 +26,14 @@ class _Taker(BaseHTTPRequestHandler):
 
 @contextmanager
 def receiver_in(site_file: Path) -> Iterator[None]:
-    with ThreadingHTTPServer(("127.0.0.1", 0), _Taker) as server:
+    """Adds a webhook to the site file, and answers it until the block ends."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), _DiscardingHandler) as server:
         secret = f"whsec_{b64encode(secrets.token_bytes(32)).decode()}"
-        hook = {"url": f"http://127.0.0.1:{server.server_port}/simulated", "secret": secret}
-        site_file.write_text(
-            yaml.safe_dump(yaml.safe_load(site_file.read_text()) | {"webhooks": [hook]}, sort_keys=False)
-        )
+        webhook = {"url": f"http://127.0.0.1:{server.server_port}/simulated", "secret": secret}
+        site = yaml.safe_load(site_file.read_text())
+        site["webhooks"] = [webhook]
+        with atomic_write(site_file) as file:
+            file.write(yaml.safe_dump(site, sort_keys=False).encode())
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
             yield

@@ -1,4 +1,4 @@
-"""Writes the season into a record that has no flock yet."""
+"""Writes the season into a record that has no flock yet, with Postgres's COPY."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import date, datetime, timedelta
@@ -11,67 +11,83 @@ from trapnest.messages import Gap, Visit
 from trapnest.store.schema import Connection
 from trapnest_api.alerts.signs import device_alert
 from trapnest_api.flock.bird import Bird
+from trapnest_recorder.rows import columns_of
 from trapnest_recorder.writes import write
 from trapnest_sim.script import Script
-from trapnest_sim.season import laying
-from trapnest_sim.season.climate import climate
-from trapnest_sim.season.geese import SEASON_D, Flock, flock_for
-from trapnest_sim.season.hatchery import hatchery
-from trapnest_sim.season.last_round import LASTS, last_round
+from trapnest_sim.season.climate import climate_events
+from trapnest_sim.season.geese import SEASON_D, DemoFlock, make_flock
+from trapnest_sim.season.hatchery import HatcheryRows, make_hatchery_rows
+from trapnest_sim.season.last_round import SINCE_LAST_COLLECTION, make_last_round
+from trapnest_sim.season.laying import OLD_BAND, REBANDED_D, make_gaps, make_visits
 
-NAME = "Simulated 模拟"
+SEASON_NAME = "Simulated 模拟"
+_MATED_BEFORE_SEASON = timedelta(days=30)
 
 
 def store_season(connection: Connection, script: Script, now: datetime, seed: int) -> None:
-    """It ends at `now`, where the script takes over."""
-    random, collected = Random(seed), now - LASTS
-    flock = flock_for(script, now.date(), random)
-    visits = laying.visits(flock.geese, script, collected, random)
-    latest, pictures = last_round(script, _next_to_lay(flock, visits), now)
-    made, gaps = hatchery(visits, collected, random), laying.outages(script, collected)
-    first_day = collected.date() - timedelta(SEASON_D)
-    enrolled = [goose.bird for goose in flock.geese if goose.story != "not enrolled"]
+    """Writes a season that ends at `now`, where the script takes over."""
+    rng = Random(seed)
+    last_collection = now - SINCE_LAST_COLLECTION
+    first_day = last_collection.date() - timedelta(SEASON_D)
+    flock = make_flock(script, now.date(), rng)
+    visits = make_visits(flock.geese, script, last_collection, rng)
+    latest_visits, pictures = make_last_round(script, _next_to_lay(flock, visits), now)
+    hatchery = make_hatchery_rows(visits, last_collection, rng)
+    gaps = make_gaps(script, last_collection)
+    readings = climate_events(script.barn, SEASON_D, now, Random(seed))
+    enrolled = [goose.bird for goose in flock.geese if goose.storyline != "not enrolled"]
     with connection.transaction():
-        _copy(connection, "seasons", [{"name": NAME, "first_day": first_day}])
-        _store_birds(connection, [*flock.ancestors, *flock.ganders, *enrolled, *made.goslings])
-        _replace_a_band(connection, flock, collected)
-        since = first_day - timedelta(30)
-        _copy(connection, "matings", [{"pen": male.pen, "sire": male.id, "first_day": since} for male in flock.ganders])
-        _copy(connection, "visits", [vars(visit) for visit in (*visits, *latest)])
-        _copy(connection, "gaps", [vars(gap) for gap in gaps])
+        _copy(connection, "seasons", [{"name": SEASON_NAME, "first_day": first_day}])
+        _store_birds(connection, [*flock.ancestors, *flock.ganders, *enrolled, *hatchery.goslings])
+        _store_replaced_band(connection, flock, last_collection)
+        _store_matings(connection, flock.ganders, first_day - _MATED_BEFORE_SEASON)
+        _copy(connection, "visits", [columns_of(visit) for visit in (*visits, *latest_visits)])
+        _copy(connection, "gaps", [columns_of(gap) for gap in gaps])
         _store_past_alerts(connection, gaps)
-        _copy(connection, "collections", made.collections)
-        connection.execute("SELECT setval(pg_get_serial_sequence('collections', 'id'), max(id)) FROM collections")
-        _copy(connection, "eggs", made.eggs)
-        _copy(connection, "incubations", made.incubations)
-        write(connection, [*pictures, *climate(visits[0].barn, SEASON_D, now, Random(seed))])
+        _store_hatchery(connection, hatchery)
+        write(connection, [*pictures, *readings])
         connection.execute("ANALYZE visits, eggs, incubations, birds, bands")
 
 
 def enrol_newcomers(connection: Connection, tags: Collection[str], today: date) -> None:
-    """Each lap of a script brings other geese, who join the flock as bought in."""
+    """Enrols as bought in the geese whose bands are unknown. Each lap of a script brings other geese."""
     known = {tag for (tag,) in connection.execute("SELECT tag FROM bands")}
+    birds = [Bird(_newcomer_id(tag), tag, "female", arrived=today) for tag in set(tags) - known]
     with connection.transaction():
-        birds = [Bird(f"SIM-{tag[-11:].lstrip('0')}", tag, "female", arrived=today) for tag in set(tags) - known]
         _store_birds(connection, birds)
 
 
-def _next_to_lay(flock: Flock, visits: Sequence[Visit]) -> list[str]:
+def _newcomer_id(tag: str) -> str:
+    return f"SIM-{tag[-11:].lstrip('0')}"
+
+
+def _next_to_lay(flock: DemoFlock, visits: Sequence[Visit]) -> list[str]:
+    """Returns the bands of the ordinary geese, beginning with the one who laid longest ago."""
     last_egg = {visit.tag: visit.start for visit in visits if visit.eggs}
-    return sorted((g.tag for g in flock.geese if g.story == "usual" and g.tag in last_egg), key=last_egg.__getitem__)
+    tags = [goose.tag for goose in flock.geese if goose.storyline == "usual" and goose.tag in last_egg]
+    return sorted(tags, key=last_egg.__getitem__)
 
 
 def _store_birds(connection: Connection, birds: Sequence[Bird]) -> None:
-    _copy(connection, "birds", [{k: v for k, v in vars(bird).items() if k not in ("band", "pen")} for bird in birds])
+    _copy(connection, "birds", [_bird_columns(bird) for bird in birds])
     _copy(connection, "bands", [{"tag": bird.band, "bird": bird.id} for bird in birds if bird.band])
     _copy(connection, "moves", [{"pen": bird.pen, "bird": bird.id} for bird in birds if bird.pen])
 
 
-def _replace_a_band(connection: Connection, flock: Flock, end: datetime) -> None:
-    goose = next(goose for goose in flock.geese if goose.story == "band replaced")
-    changed = end.replace(hour=0, minute=0) - timedelta(laying.REBANDED_D)
-    connection.execute("UPDATE bands SET since = %s WHERE tag = %s", [changed, goose.tag])
-    _copy(connection, "bands", [{"tag": laying.OLD_BAND, "bird": goose.bird.id, "until": changed}])
+def _bird_columns(bird: Bird) -> dict[str, object]:
+    """Leaves out her band and her pen, which have tables of their own."""
+    return {name: value for name, value in vars(bird).items() if name not in ("band", "pen")}
+
+
+def _store_replaced_band(connection: Connection, flock: DemoFlock, end: datetime) -> None:
+    goose = next(goose for goose in flock.geese if goose.storyline == "band replaced")
+    replaced = end.replace(hour=0, minute=0) - timedelta(REBANDED_D)
+    connection.execute("UPDATE bands SET since = %s WHERE tag = %s", [replaced, goose.tag])
+    _copy(connection, "bands", [{"tag": OLD_BAND, "bird": goose.bird.id, "until": replaced}])
+
+
+def _store_matings(connection: Connection, ganders: Sequence[Bird], first_day: date) -> None:
+    _copy(connection, "matings", [{"pen": gander.pen, "sire": gander.id, "first_day": first_day} for gander in ganders])
 
 
 def _store_past_alerts(connection: Connection, gaps: Iterable[Gap]) -> None:
@@ -81,12 +97,21 @@ def _store_past_alerts(connection: Connection, gaps: Iterable[Gap]) -> None:
         _copy(connection, "alerts", [row])
 
 
+def _store_hatchery(connection: Connection, hatchery: HatcheryRows) -> None:
+    _copy(connection, "collections", hatchery.collections)
+    # The rows brought their own ids, so the sequence must be moved past them.
+    connection.execute("SELECT setval(pg_get_serial_sequence('collections', 'id'), max(id)) FROM collections")
+    _copy(connection, "eggs", hatchery.eggs)
+    _copy(connection, "incubations", hatchery.incubations)
+
+
 def _copy(connection: Connection, table: str, rows: Sequence[Mapping[str, object]]) -> None:
-    if rows:
-        names = list(rows[0])
-        columns = sql.SQL(", ").join(map(sql.Identifier, names))
-        with connection.cursor().copy(
-            sql.SQL("COPY {} ({}) FROM STDIN").format(sql.Identifier(table), columns)
-        ) as copy:
-            for row in rows:
-                copy.write_row([row[name] for name in names])
+    """Inserts rows that all have the keys of the first."""
+    if not rows:
+        return
+    names = list(rows[0])
+    columns = sql.SQL(", ").join(map(sql.Identifier, names))
+    statement = sql.SQL("COPY {} ({}) FROM STDIN").format(sql.Identifier(table), columns)
+    with connection.cursor().copy(statement) as copy:
+        for row in rows:
+            copy.write_row([row[name] for name in names])

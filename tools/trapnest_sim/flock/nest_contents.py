@@ -1,0 +1,154 @@
+"""Simulates what becomes of the eggs in one nest, and which of them a camera could see."""
+
+from bisect import bisect_right
+from dataclasses import dataclass
+from random import Random
+from typing import NamedTuple
+
+from trapnest_sim.flock.behaviour import TrueVisit
+from trapnest_sim.flock.scenarios import Scenario
+
+BURIED = 0.0  # the score of an egg that cannot be seen
+_OCCLUSION_DISTANCE = 0.04  # in fractions of the nest, along x and y together
+_FEATHER_GOES_CHANCE = 0.4  # at each visit
+_EGG_MOVES_CHANCE = 0.5  # likewise
+_BURIED_EGG_FOUND_CHANCE = 0.7  # at each collection
+
+
+@dataclass(eq=False)
+class NestItem:
+    """An egg or a feather. Its place is in fractions of the nest, and its score is what a detector would give it."""
+
+    x: float
+    y: float
+    score: float
+    is_egg: bool = True
+    is_nest_egg: bool = False
+    """Whether it is the egg that is left in the nest for good."""
+
+
+class VisibleItem(NamedTuple):
+    """An egg or a feather, as a camera would see it if no bird were in the way."""
+
+    x: float
+    y: float
+    score: float
+
+
+class NestContents(NamedTuple):
+    """What a nest holds from one change until the next."""
+
+    time: float
+    visible: list[VisibleItem]
+    eggs: list[NestItem]
+    """All of them, buried or not."""
+
+
+class TrueCollection(NamedTuple):
+    """A collection, with the numbers that the collector would tally."""
+
+    time: float
+    taken: int
+    left: int
+
+
+class NestHistory:
+    """The contents of one nest through a season, worked out once from its visits and the collection rounds."""
+
+    def __init__(self, scenario: Scenario, visits: list[TrueVisit], rounds: list[float], rng: Random) -> None:
+        self._scenario = scenario
+        self._rng = rng
+        self._items: list[NestItem] = []
+        if scenario.nest_egg:
+            self._items.append(NestItem(0.5, 0.5, scenario.egg_score, is_nest_egg=True))
+        self._newest_egg: NestItem | None = None
+        self.snapshots = [self._snapshot(0.0)]
+        self.collections: list[TrueCollection] = []
+        self.laying_times: list[float] = []
+        for time, change in self._timeline(visits, rounds):
+            if change == "egg":
+                self._lay(time)
+            elif change == "exit":
+                self._disturb()
+            elif self._can_collect(time, visits):
+                self._collect(time)
+            self.snapshots.append(self._snapshot(time))
+
+    def at(self, time: float) -> NestContents:
+        """Returns what the nest holds at a time."""
+        return self.snapshots[bisect_right(self.snapshots, time, key=lambda snapshot: snapshot.time) - 1]
+
+    def _timeline(self, visits: list[TrueVisit], rounds: list[float]) -> list[tuple[float, str]]:
+        """Returns the time and kind of each change, in order."""
+        changes = [(time, "round") for time in rounds]
+        for visit in visits:
+            laid_at = visit.start + self._rng.uniform(0.4, 0.98) * visit.length_s
+            changes += [(laid_at, "egg")] * visit.eggs
+            changes.append((visit.end, "exit"))
+        return sorted(changes)
+
+    def _snapshot(self, time: float) -> NestContents:
+        visible: list[VisibleItem] = []
+        for item in self._items:
+            is_occluded = any(abs(item.x - x) + abs(item.y - y) <= _OCCLUSION_DISTANCE for x, y, _ in visible)
+            if item.score != BURIED and not is_occluded:
+                visible.append(VisibleItem(item.x, item.y, item.score))
+        return NestContents(time, visible, [item for item in self._items if item.is_egg])
+
+    def _lay(self, time: float) -> None:
+        is_buried = self._rng.random() < self._scenario.buries
+        x, y = self._draw_place()
+        score = BURIED if is_buried else self._draw_egg_score()
+        self._newest_egg = NestItem(x, y, score)
+        self._items.append(self._newest_egg)
+        self.laying_times.append(time)
+
+    def _disturb(self) -> None:
+        """Applies what a bird does to the nest by the time that she leaves. Her own egg stays as she laid it."""
+        rng = self._rng
+        for item in list(self._items):
+            if item is self._newest_egg:
+                continue
+            vanish_chance = self._scenario.vanishes if item.is_egg else _FEATHER_GOES_CHANCE
+            if rng.random() < vanish_chance and not item.is_nest_egg:
+                self._items.remove(item)
+            elif item.is_egg:
+                self._disturb_egg(item)
+        self._newest_egg = None
+        if rng.random() < self._scenario.feathers:
+            x, y = self._draw_place()
+            self._items.append(NestItem(x, y, score=0.25 + 0.5 * rng.random() ** 1.5, is_egg=False))
+
+    def _disturb_egg(self, egg: NestItem) -> None:
+        rng = self._rng
+        if egg.score == BURIED:
+            if rng.random() < self._scenario.uncovers:
+                egg.score = self._draw_egg_score()
+        elif rng.random() < self._scenario.covers:
+            egg.score = BURIED
+        elif rng.random() < _EGG_MOVES_CHANCE:
+            egg.x, egg.y = self._draw_place()
+            egg.score = self._draw_egg_score()
+
+    def _can_collect(self, time: float, visits: list[TrueVisit]) -> bool:
+        reaches_under_sitters = self._rng.random() < self._scenario.under_sitters
+        return reaches_under_sitters or not any(visit.start < time < visit.end for visit in visits)
+
+    def _collect(self, time: float) -> None:
+        taken = [item for item in self._items if self._is_taken(item)]
+        self._items = [item for item in self._items if item not in taken]
+        eggs_taken = [item for item in taken if item.is_egg]
+        self.collections.append(TrueCollection(time, taken=len(eggs_taken), left=int(self._scenario.nest_egg)))
+
+    def _is_taken(self, item: NestItem) -> bool:
+        if item.is_nest_egg:
+            return False
+        return item.score != BURIED or self._rng.random() < _BURIED_EGG_FOUND_CHANCE
+
+    def _draw_egg_score(self) -> float:
+        if self._rng.random() < self._scenario.half_covers:
+            return self._rng.uniform(0.25, 0.6)
+        return min(0.97, self._rng.gauss(self._scenario.egg_score, 0.06))
+
+    def _draw_place(self) -> tuple[float, float]:
+        return self._rng.uniform(0.25, 0.75), self._rng.uniform(0.25, 0.75)
