@@ -11,7 +11,7 @@ from itertools import combinations
 from trapnest.geometry import Rect, overlap
 from trapnest.labels import kind_of
 from trapnest.vision.model import Model
-from trapnest.vision.plausibility import LEANING
+from trapnest.vision.plausibility import TOUCHING_IOU as LEANING
 from trapnest_trainer.photos import Album, Photo
 
 FAINTEST = 0.1

@@ -1,4 +1,4 @@
-"""Models name their classes as their makers pleased. Trapnest counts two kinds of thing."""
+"""Maps the class names of any model or dataset to the two kinds of thing that Trapnest counts."""
 
 import re
 from functools import lru_cache
@@ -11,14 +11,19 @@ _BIRD_WORDS = {
     *("bird", "chicken", "hen", "pullet", "layer", "rooster", "cock", "cockerel", "poultry", "fowl"),
     *("goose", "geese", "gander", "duck", "drake", "turkey", "quail"),
 }
+_CHINESE_EGG = "蛋"
+_CHINESE_BIRDS = re.compile("[鹅鸭鸡鸟鹑]")  # goose, duck, chicken, bird, quail
+_CAMEL_CASE_BOUNDARY = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
 @lru_cache(maxsize=1024)
 def kind_of(label: str) -> Kind | None:
-    """`Goose` and `brown_hens` are birds, `goose egg` is an egg, and `hand` is neither."""
-    words = set(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", label).lower()))
-    if words & _EGG_WORDS or "蛋" in label:
+    """Returns a class name's kind: `Goose` and `brown_hens` are birds, `goose egg` is an egg, and `hand` is neither."""
+    spaced = _CAMEL_CASE_BOUNDARY.sub(" ", label)
+    words = set(re.findall(r"[a-z]+", spaced.lower()))
+    if words & _EGG_WORDS or _CHINESE_EGG in label:
         return "egg"
-    if {word.removesuffix("s") for word in words} & _BIRD_WORDS or re.search("[鹅鸭鸡鸟鹑]", label):
+    singulars = {word.removesuffix("s") for word in words}
+    if singulars & _BIRD_WORDS or _CHINESE_BIRDS.search(label):
         return "bird"
     return None

@@ -172,7 +172,7 @@ def test_a_bird_that_is_more_like_another_species_is_no_sighting_of_a_goose():
         arch="nest", classes=["goose", "gull"], crop_px=96, whole_px=96, thresholds=[0.5, 0.5], exclusive=True
     )
     candidates = np.array([[0, 0, 48, 48, 0.8, 0], [2, 2, 48, 48, 0, 0.9], [50, 50, 96, 96, 0.7, 0.6]])
-    boxes = form.decode([candidates], form.place(96, 96, whole=True), 0.5)
+    boxes = form.decode([candidates], form.input_size(96, 96, whole=True), 0.5)
     assert [(box.label, round(box.score, 2)) for box in boxes] == [("gull", 0.9), ("goose", 0.7)]
 
 

@@ -150,4 +150,4 @@ def test_each_network_learns_real_geese_from_nothing_and_the_detector_finds_them
     found = Model.load(out).detect_whole([read_picture(picture.path) for picture in pictures], 0.001)
     assert score([picture.boxes for picture in pictures], found, ["goose"]).map50 > 0.5
     form, _ = model_file.read(out)
-    assert (form.arch, form.width, form.place(600, 300, whole=True)) == (arch, 0.125, (96, 96))
+    assert (form.arch, form.width, form.input_size(600, 300, whole=True)) == (arch, 0.125, (96, 96))

@@ -35,12 +35,12 @@ def at(x, y, side, label="ripe", score=0.9):
 @given(lengths, lengths, st.integers(64, 1500))
 def test_tiles_cover_a_photo_and_overlap_enough(width, height, tile_px):
     grid = Grid.over(width, height, tile_px)
-    for spans, length in ((grid.across, width), (grid.down, height)):
+    for spans, length in ((grid.columns, width), (grid.rows, height)):
         assert (spans[0][0], spans[-1][1]) == (0, length)
         assert all(end - start >= tile_px * OVERLAP for (_, end), (start, _) in pairwise(spans))
         assert all(end <= start for (_, end), (start, _) in zip(spans, spans[2:], strict=False))
     if min(width, height) >= tile_px:
-        assert all(tile_px <= end - start <= tile_px * (1 + SLACK) + 1 for start, end in grid.across + grid.down)
+        assert all(tile_px <= end - start <= tile_px * (1 + SLACK) + 1 for start, end in grid.columns + grid.rows)
 
 
 @quick

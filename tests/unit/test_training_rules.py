@@ -38,7 +38,7 @@ def one_picture_set(folder, label, split=None):
 @quick
 @given(st.integers(1, 5000), st.integers(1, 5000))
 def test_no_shape_of_nest_costs_more_than_a_square_one(width, height):
-    across, down = FORM.place(width, height, whole=False)
+    across, down = FORM.input_size(width, height, whole=False)
     assert across % 32 == down % 32 == 0
     assert 0.7 * 192**2 <= across * down <= 192**2
 
@@ -51,7 +51,7 @@ def test_a_colour_cast_does_not_change_what_the_network_sees():
 
 def test_each_class_s_own_threshold_becomes_one_half():
     candidates = np.array([[0, 0, 96, 48, 0.3, 0.0], [96, 96, 192, 192, 0.0, 0.6], [0, 96, 50, 150, 0.29, 0.59]])
-    boxes = FORM.decode([candidates], FORM.place(100, 100, whole=False), 0.499)
+    boxes = FORM.decode([candidates], FORM.input_size(100, 100, whole=False), 0.499)
     assert {(box.label, round(box.score, 3), box.box) for box in boxes} == {
         ("bird", 0.5, (0, 0, 0.5, 0.25)),
         ("egg", 0.5, (0.5, 0.5, 1, 1)),

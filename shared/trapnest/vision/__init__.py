@@ -1,1 +1,4 @@
-"""Pictures, labelled sets and the models that find birds and eggs in them."""
+"""Runs detection models, reads pictures and labelled datasets, and scores the one against the other.
+
+Start at `model.Model`. `native` defines Trapnest's own model files, and `foreign` reads those of other projects.
+"""

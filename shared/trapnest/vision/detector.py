@@ -1,8 +1,8 @@
-"""One pass of one network: pictures in, boxes out."""
+"""Defines what a detector and a model format are, and runs one network once over a list of pictures."""
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,41 +12,57 @@ from trapnest.pixels import Image
 from trapnest.vision.runtime import Graph
 
 
-class Format(Protocol):
-    """How a picture goes into a graph, and how boxes come out of it."""
+class ModelFormat(Protocol):
+    """The preprocessing and postprocessing of one family of models."""
 
     @property
     def classes(self) -> list[str]: ...
-    def prepare(self, image: Image, whole: bool) -> tuple[NDArray[np.float32], Any]: ...
-    def decode(self, outputs: Sequence[NDArray[Any]], placement: Any, floor: float) -> list[Box]: ...
+
+    def prepare(self, image: Image, whole: bool) -> tuple[NDArray[np.float32], Any]:
+        """Returns the network's input, and where the picture lies in it, which `decode` is given back."""
+
+    def decode(self, outputs: Sequence[NDArray[Any]], placement: Any, floor: float) -> list[Box]:
+        """Returns one picture's boxes that score `floor` or more, best first."""
 
 
 class Detector(Protocol):
+    """Anything that finds boxes in pictures."""
+
     def detect(self, images: Sequence[Image], floor: float, *, whole: bool) -> list[list[Box]]:
         """Returns each picture's boxes that score `floor` or more, best first. `whole` is False for a nest's crop."""
 
 
-class SinglePass:
-    """Runs pictures that are prepared to the same shape as one batch."""
+class _PreparedInput(NamedTuple):
+    """A picture that waits for its batch to fill."""
 
-    def __init__(self, graph: Graph, form: Format) -> None:
+    picture_index: int
+    tensor: NDArray[np.float32]
+    placement: Any
+
+
+class SinglePassDetector:
+    """A detector that runs its network once on each picture. Inputs of the same shape share a batch."""
+
+    def __init__(self, graph: Graph, model_format: ModelFormat) -> None:
         self._graph = graph
-        self._format = form
+        self._format = model_format
 
     def detect(self, images: Sequence[Image], floor: float, *, whole: bool) -> list[list[Box]]:
-        found: list[list[Box]] = [[] for _ in images]
-        waiting: dict[tuple[int, ...], list[tuple[int, NDArray[np.float32], Any]]] = defaultdict(list)
+        boxes: list[list[Box]] = [[] for _ in images]
+        batches: dict[tuple[int, ...], list[_PreparedInput]] = defaultdict(list)
 
-        def run(shape: tuple[int, ...]) -> None:
-            indices, tensors, placements = zip(*waiting.pop(shape), strict=True)
-            for index, outputs, placement in zip(indices, self._graph.run(tensors), placements, strict=True):
-                found[index] = self._format.decode(outputs, placement, floor)
+        def run_batch(shape: tuple[int, ...]) -> None:
+            batch = batches.pop(shape)
+            results = self._graph.run([prepared.tensor for prepared in batch])
+            for prepared, outputs in zip(batch, results, strict=True):
+                boxes[prepared.picture_index] = self._format.decode(outputs, prepared.placement, floor)
 
         for index, image in enumerate(images):
             tensor, placement = self._format.prepare(image, whole)
-            waiting[tensor.shape].append((index, tensor, placement))
-            if len(waiting[tensor.shape]) == self._graph.batch_size(tensor[0].size):
-                run(tensor.shape)
-        for shape in list(waiting):
-            run(shape)
-        return found
+            batch = batches[tensor.shape]
+            batch.append(_PreparedInput(index, tensor, placement))
+            if len(batch) == self._graph.batch_size(tensor[0].size):
+                run_batch(tensor.shape)
+        for shape in list(batches):
+            run_batch(shape)
+        return boxes

@@ -1,4 +1,4 @@
-"""The frozen vision transformer (DINOv2-small) whose features every strong network reads.
+"""Runs the frozen vision transformer (DINOv2-small) whose features every strong network reads.
 
 It is most of a strong model's weight, and training never changes it. So it stands once in the package, and a model
 file only names it.
@@ -13,38 +13,49 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from trapnest.coded_text import coded
 from trapnest.errors import InputError
+from trapnest.vision.file_errors import read_failure
 from trapnest.vision.runtime import Graph
 
 ENCODER = "dinov2-small"
 FEATURES_NAME = "features"
 PATCH_PX = 16
-FEATURE_CHANNELS = 1536
-_FILE = Path(__file__).parent / "shipped" / f"{ENCODER}.onnx"
-_LOADING = Lock()
+FEATURE_CHANNELS = 1536  # the outputs of four transformer blocks, of 384 channels each
+_ENCODER_FILE = Path(__file__).parent / "shipped" / f"{ENCODER}.onnx"
+_LOAD_LOCK = Lock()  # `cache` alone would let two threads each load a copy
 
 
 class EncodedGraph(Graph):
     """A graph that takes the encoder's features of its pictures as a second input."""
 
-    INPUTS = 2
+    INPUT_COUNT = 2
 
     def _inputs(self, batch: NDArray[Any]) -> dict[str, NDArray[Any]]:
         return super()._inputs(batch) | {FEATURES_NAME: encode(list(batch), self.threads)}
 
 
+def encode(tensors: Sequence[NDArray[np.float32]], threads: int = 1) -> NDArray[np.float32]:
+    """Returns `[pictures, rows, columns, channels]` for prepared pictures of one size, with a cell for each patch."""
+    with _LOAD_LOCK:
+        graph = _load(threads)
+    batch_size = graph.batch_size(tensors[0][0].size)
+    features = []
+    for start in range(0, len(tensors), batch_size):
+        for (picture_features,) in graph.run(tensors[start : start + batch_size]):
+            features.append(picture_features)
+    return np.stack(features)
+
+
 @cache
 def _load(threads: int) -> Graph:
     try:
-        return Graph(_FILE.read_bytes(), _FILE, threads)
+        return Graph(_ENCODER_FILE.read_bytes(), _ENCODER_FILE, threads)
     except OSError as error:
-        raise InputError(f"Cannot read {_FILE}: {error.strerror}. Install Trapnest again") from None
-
-
-def encode(tensors: Sequence[NDArray[np.float32]], threads: int = 1) -> NDArray[np.float32]:
-    """Returns `[pictures, rows, columns, channels]` for prepared pictures of one size, with a place for each patch."""
-    with _LOADING:
-        graph = _load(threads)
-    step = graph.batch_size(tensors[0][0].size)
-    batches = (graph.run(tensors[first : first + step]) for first in range(0, len(tensors), step))
-    return np.stack([features for batch in batches for (features,) in batch])
+        reason = coded(
+            "model.encoder_unreadable",
+            "Cannot read {file}: {cause}. Install Trapnest again",
+            file=_ENCODER_FILE,
+            cause=read_failure(error),
+        )
+        raise InputError(reason) from None

@@ -1,4 +1,4 @@
-"""A model file: pictures in, boxes out, whoever made it."""
+"""Loads an ONNX model file, whoever made it, and detects boxes with it."""
 
 import hashlib
 from collections.abc import Sequence
@@ -6,42 +6,49 @@ from copy import copy
 from pathlib import Path
 from typing import Self
 
+from trapnest.coded_text import coded
 from trapnest.errors import InputError
 from trapnest.messages import CONFIDENT_SCORE, Box
 from trapnest.pixels import Image
-from trapnest.vision.detector import Detector, Format, SinglePass
+from trapnest.vision.detector import Detector, ModelFormat, SinglePassDetector
+from trapnest.vision.file_errors import read_failure
 from trapnest.vision.native import NativeFormat
 from trapnest.vision.runtime import Graph
 from trapnest.vision.strong import StrongDetector
 
 SHIPPED = Path(__file__).parent / "shipped" / "nest.onnx"
 MAX_MODEL_BYTES = 1 << 30  # the largest YOLO is a quarter of this
+_TRAINING_WEIGHT_SUFFIXES = (".pt", ".pth", ".weights")
 
 
 def answers_file(model: Path) -> Path:
-    """Where a person says what someone else's model does not say of itself."""
+    """Returns the path of the sidecar file, in which a person states what another project's model does not."""
     return model.with_name(f"{model.name}.yaml")
 
 
 def model_name(stem: str, content: bytes) -> str:
-    """Such as `nest-3fa81c2b`: the same wherever the file is copied, and different once it is trained again."""
+    """Returns a name such as `nest-3fa81c2b`, which stays when the file is copied and changes when it is retrained."""
     return f"{stem[:40]}-{hashlib.sha256(content).hexdigest()[:8]}"
 
 
 class Model:
-    """Detects with its strong network where it has one, and otherwise with its quick one.
+    """A loaded model file. It detects with its strong network where it has one, and otherwise with its quick one.
 
     Scores are calibrated, so that each class's own threshold is 0.5. Boxes are fractions of the image given.
     """
 
-    def __init__(self, path: Path, name: str, graph: Graph, form: Format) -> None:
+    def __init__(self, path: Path, name: str, graph: Graph, model_format: ModelFormat) -> None:
         self.path = path
         self.name = name
-        self.classes = form.classes
-        self.tile_px = form.tile_px if isinstance(form, NativeFormat) else None
+        self.classes = model_format.classes
         self.provider = graph.provider
-        self._quick = SinglePass(graph, form)
-        self._detector: Detector = StrongDetector.inside(graph, form) or self._quick
+        self.tile_px: int | None = None
+        self._quick = SinglePassDetector(graph, model_format)
+        self._detector: Detector = self._quick
+        if isinstance(model_format, NativeFormat):
+            self.tile_px = model_format.tile_px
+            if strong := StrongDetector.embedded_in(graph, model_format):
+                self._detector = strong
 
     @property
     def is_strong(self) -> bool:
@@ -56,36 +63,61 @@ class Model:
 
     @classmethod
     def load(cls, path: Path | str | None = None, threads: int = 1, *, quick: bool = False) -> Self:
-        """None is the shipped model. One thread costs the least CPU; more make a single picture quicker."""
+        """Loads a file, or the shipped model. One thread costs the least CPU; more make a single picture quicker."""
         path = SHIPPED if path is None else Path(path)
-        content = _read(path)
+        content = _read_model_file(path)
         graph = Graph(content, path, threads)
-        form: Format | None = NativeFormat.from_metadata(graph.metadata, path)
-        if form is None:
+        model_format: ModelFormat | None = NativeFormat.from_metadata(graph.metadata, path)
+        if model_format is None:
             from trapnest.vision.foreign import recognise  # only those who need it pay for its start-up
 
-            form = recognise(graph, answers_file(path))
-            if answers_file(path).exists():
-                content += answers_file(path).read_bytes()
-        model = cls(path, model_name(path.stem, content), graph, form)
+            sidecar = answers_file(path)
+            model_format = recognise(graph, sidecar)
+            if sidecar.exists():  # it changes the results, so it changes the name
+                content += sidecar.read_bytes()
+        model = cls(path, model_name(path.stem, content), graph, model_format)
         return model.quick if quick else model
 
     def detect_whole(self, images: Sequence[Image], threshold: float | None = None) -> list[list[Box]]:
-        """The boxes in each camera picture, best first."""
-        return self._detector.detect(images, CONFIDENT_SCORE if threshold is None else threshold, whole=True)
+        """Returns the boxes in each camera picture, best first."""
+        return self._detect(images, threshold, whole=True)
 
     def detect_crops(self, images: Sequence[Image], threshold: float | None = None) -> list[list[Box]]:
-        """The boxes in each crop of a single nest, best first."""
-        return self._detector.detect(images, CONFIDENT_SCORE if threshold is None else threshold, whole=False)
+        """Returns the boxes in each crop of a single nest, best first."""
+        return self._detect(images, threshold, whole=False)
+
+    def _detect(self, images: Sequence[Image], threshold: float | None, *, whole: bool) -> list[list[Box]]:
+        if threshold is None:
+            threshold = CONFIDENT_SCORE
+        return self._detector.detect(images, threshold, whole=whole)
 
 
-def _read(path: Path) -> bytes:
-    if path.suffix.lower() in (".pt", ".pth", ".weights"):
-        raise InputError(f"{path} holds training weights. Export it as ONNX first; docs/guides/models.md shows how")
+def _read_model_file(path: Path) -> bytes:
+    if path.suffix.lower() in _TRAINING_WEIGHT_SUFFIXES:
+        raise InputError(
+            coded(
+                "model.training_weights",
+                "{file} holds training weights. Export it as ONNX first; docs/guides/models.md shows how",
+                file=path,
+            )
+        )
     try:
         if path.stat().st_size > MAX_MODEL_BYTES:
-            raise InputError(f"{path} is larger than {MAX_MODEL_BYTES >> 20} MB. Is it the model?")
+            mb = MAX_MODEL_BYTES >> 20
+            raise InputError(
+                coded("model.too_large", "{file} is larger than {mb} MB. Is it the model?", file=path, mb=mb)
+            )
         return path.read_bytes()
     except OSError as error:
-        cure = "Install Trapnest again" if path == SHIPPED else "Name an .onnx file, or none for the shipped model"
-        raise InputError(f"Cannot read the model {path}: {error.strerror}. {cure}") from None
+        if path == SHIPPED:
+            advice = coded("model.reinstall", "Install Trapnest again")
+        else:
+            advice = coded("model.name_a_file", "Name an .onnx file, or none for the shipped model")
+        reason = coded(
+            "model.unreadable",
+            "Cannot read the model {file}: {cause}. {advice}",
+            file=path,
+            cause=read_failure(error),
+            advice=advice,
+        )
+        raise InputError(reason) from None

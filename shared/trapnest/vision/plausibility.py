@@ -1,4 +1,4 @@
-"""What is known of eggs and birds, applied to the strong network's fused boxes before their scores are calibrated."""
+"""Filters the strong network's fused boxes by what is known of eggs and birds. Scores here are raw, not calibrated."""
 
 from collections.abc import Sequence
 
@@ -6,45 +6,68 @@ from trapnest.geometry import overlap, shared_area, side_of
 from trapnest.labels import kind_of
 from trapnest.messages import Box
 
-SMALLEST_EGG_PX = 8  # in the picture's own pixels; enlarged far enough, any speck is an egg
-EGG_SHARES = (1 / 48, 1 / 2)  # the least and the most of a crop's side
-PLAIN = 0.7  # raw; an egg in full view scores more
-LEANING = 0.02  # the IoU of two eggs that touch
-CRUMB = 0.3  # of the size of the plainest egg
-MOSTLY = {"bird": 0.75, "egg": 0.45}  # a box that shares this much of its area with a surer one may be the same thing
+MIN_EGG_PX = 8  # in the picture's own pixels; enlarged far enough, any speck is an egg
+MIN_EGG_SHARE = 1 / 48  # of the side of a nest's crop
+MAX_EGG_SHARE = 1 / 2
+FULL_VIEW_SCORE = 0.7  # an egg in full view scores more
+TOUCHING_IOU = 0.02  # of two eggs that touch
+CRUMB_SHARE = 0.3  # of the size of the best egg in full view
+
+# A box that shares more than this of the smaller area with a stronger box may be a part of the same object.
+BIRD_PART_SHARE = 0.75
+EGG_PART_SHARE = 0.45
+FULL_VIEW_EGG_PART_SHARE = 0.75  # higher, since the box of a sliver lies partly on the egg in front of it
 
 
 def plausible(boxes: Sequence[Box], side_px: float, *, whole: bool) -> list[Box]:
-    """Takes boxes with the best first, from a picture with the area of a square of `side_px`."""
-    least, most = (0, 1) if whole else EGG_SHARES
-    least = max(least, SMALLEST_EGG_PX / side_px)
+    """Returns the boxes without eggs of an impossible size, parts of stronger boxes, and crumbs.
+
+    The boxes come best first, from a picture with the area of a square of `side_px`.
+    """
+    min_side, max_side = _egg_side_range(side_px, whole)
     kept: list[Box] = []
     for box in boxes:
-        has_a_likely_size = kind_of(box.label) != "egg" or least <= side_of(box.box) <= most
-        if has_a_likely_size and not any(_is_part(box, surer) for surer in kept):
+        if _is_egg(box) and not min_side <= side_of(box.box) <= max_side:
+            continue
+        if not any(_is_part_of(box, stronger) for stronger in kept):
             kept.append(box)
-    plain_eggs = [box for box in kept if kind_of(box.label) == "egg" and box.score >= PLAIN]
-    return [box for box in kept if not _is_a_crumb(box, plain_eggs)]
+    full_view_eggs = [box for box in kept if _is_egg(box) and box.score >= FULL_VIEW_SCORE]
+    return [box for box in kept if not _is_crumb(box, full_view_eggs)]
 
 
-def leans_on(egg: Box, other: Box) -> bool:
-    return overlap(egg.box, other.box) > LEANING
+def touches(egg: Box, other: Box) -> bool:
+    return overlap(egg.box, other.box) > TOUCHING_IOU
 
 
-def _is_part(box: Box, surer: Box) -> bool:
-    """The network may box a bird's head as well as the bird, and both ends of a sliver."""
+def _is_egg(box: Box) -> bool:
+    return kind_of(box.label) == "egg"
+
+
+def _egg_side_range(side_px: float, whole: bool) -> tuple[float, float]:
+    """Returns the least and the greatest side of an egg, as shares of the picture's."""
+    min_by_pixels = MIN_EGG_PX / side_px
+    if whole:
+        return min_by_pixels, 1
+    return max(MIN_EGG_SHARE, min_by_pixels), MAX_EGG_SHARE
+
+
+def _is_part_of(box: Box, stronger: Box) -> bool:
+    """Returns whether the box repeats a part of the stronger one, such as a bird's head or one end of a sliver."""
     kind = kind_of(box.label)
-    if kind is None or box.label != surer.label:
+    if kind is None or box.label != stronger.label:
         return False
-    smaller = min(side_of(box.box), side_of(surer.box)) ** 2
-    shared = shared_area(box.box, surer.box)
-    if kind == "egg" and surer.score >= PLAIN:  # the box of a sliver lies partly on the egg in front of it
-        return shared > MOSTLY["bird"] * smaller and box.score < PLAIN
-    return shared > MOSTLY[kind] * smaller
+    smaller_area = min(side_of(box.box), side_of(stronger.box)) ** 2
+    shared = shared_area(box.box, stronger.box)
+    if kind == "bird":
+        return shared > BIRD_PART_SHARE * smaller_area
+    if stronger.score >= FULL_VIEW_SCORE:
+        return shared > FULL_VIEW_EGG_PART_SHARE * smaller_area and box.score < FULL_VIEW_SCORE
+    return shared > EGG_PART_SHARE * smaller_area
 
 
-def _is_a_crumb(box: Box, plain_eggs: list[Box]) -> bool:
-    """Whether it is far smaller than the eggs in full view, and no sliver behind one of them."""
-    if kind_of(box.label) != "egg" or not plain_eggs or any(leans_on(box, egg) for egg in plain_eggs if egg != box):
+def _is_crumb(box: Box, full_view_eggs: list[Box]) -> bool:
+    """Returns whether an egg's box is far smaller than the eggs in full view, and is no sliver behind one of them."""
+    if not _is_egg(box) or not full_view_eggs:
         return False
-    return side_of(box.box) < CRUMB * side_of(plain_eggs[0].box)
+    may_be_sliver = any(touches(box, egg) for egg in full_view_eggs if egg != box)
+    return not may_be_sliver and side_of(box.box) < CRUMB_SHARE * side_of(full_view_eggs[0].box)

@@ -1,4 +1,7 @@
-"""How well found boxes agree with labelled ones. AP follows COCO's rules, and is tested against pycocotools."""
+"""Scores detections against ground truth: AP, precision, recall, F and the error of counts.
+
+AP follows COCO's rules, and is tested against pycocotools.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -15,11 +18,15 @@ SCORING_FLOOR = 0.001  # ask a model for boxes down to this, or the tail of the 
 ANY_SIZE = (0.0, float("inf"))
 MAX_RANKED = 100  # COCO's limit for each class in a picture; it bears on AP alone
 
-_OVERLAPS = np.linspace(0.5, 0.95, 10)
-_RECALLS = np.linspace(0, 1, 101)
+_IOU_THRESHOLDS = np.linspace(0.5, 0.95, 10)  # COCO's; row 0 of a match is therefore at an IoU of 0.5
+_RECALL_POINTS = np.linspace(0, 1, 101)  # at which COCO samples the precision
+_SCORE_COLUMN = 0  # of `ClassScore.curve`
+_F_COLUMN = 3
 
 
 class Labelled(Protocol):
+    """Anything with a class name and a box, which can serve as ground truth."""
+
     @property
     def label(self) -> str: ...
     @property
@@ -27,38 +34,42 @@ class Labelled(Protocol):
 
 
 class Match(NamedTuple):
-    """One class in one picture. Found boxes are best first, and each array has a row for each overlap required."""
+    """The matching of one class's detections to its ground truth, in one picture.
+
+    Detections are best first, and each array has a row for each IoU threshold.
+    """
 
     truth: list[Rect]
     found: list[Box]
     paired: NDArray[np.intp]
-    """For each found box, the index of its labelled box, or -1."""
+    """For each detection, the index of its ground-truth box, or -1."""
     ignored: NDArray[np.bool_]
-    """Found boxes that count neither way, since they are of another size or sort than the one asked about."""
+    """The detections that count neither way, since they are of another size or sort than the one asked about."""
     labelled: int
+    """How many of the ground-truth boxes count."""
     ranked: int = MAX_RANKED
-    """How many of the found boxes AP looks at."""
+    """How many of the detections AP looks at."""
 
 
 @dataclass(frozen=True)
 class ClassScore:
-    """None is a figure that cannot be had, such as the recall of a class that has no labels."""
+    """The metrics of one class. One that is undefined, such as the recall of a class with no labels, is None."""
 
     labelled: int
     counted: int
     ap50: float | None
     ap: float | None
-    """The mean for overlaps of 50% to 95%."""
+    """The mean AP over IoU thresholds from 0.5 to 0.95."""
     precision: float | None
     recall: float | None
     f: float | None
     count_error: float
-    """By how many a picture's count is off, on average."""
+    """The mean absolute error of a picture's count."""
     exact_count: float
     """The share of pictures whose count is right."""
     pictures_without: int
     false_alarms: int
-    """How many of the pictures with no such label have a sighting all the same."""
+    """How many of the pictures with no such label have a confident detection all the same."""
     best_f: float
     best_threshold: float
     curve: NDArray[np.float64]
@@ -67,29 +78,41 @@ class ClassScore:
 
 @dataclass(frozen=True)
 class Scores:
+    """The metrics of every class over a set of pictures."""
+
     pictures: int
     classes: dict[str, ClassScore]
 
     @property
     def map50(self) -> float | None:
-        return _mean([score.ap50 for score in self.classes.values()])
+        return _mean_of_known([result.ap50 for result in self.classes.values()])
 
     @property
     def map(self) -> float | None:
-        return _mean([score.ap for score in self.classes.values()])
+        return _mean_of_known([result.ap for result in self.classes.values()])
 
 
 def score(truths: Sequence[Sequence[Labelled]], found: Sequence[Sequence[Box]], classes: Sequence[str]) -> Scores:
-    """`truths` and `found` have an entry for each picture. Precision, recall, F and counts are taken at 0.5."""
+    """Scores each class. `truths` and `found` have an entry for each picture.
+
+    Precision, recall, F and counts are taken at a score of 0.5.
+    """
     pictures = list(zip(truths, found, strict=True))
-    return Scores(len(pictures), {name: summarise([match(*pair, name) for pair in pictures]) for name in classes})
+    by_class = {}
+    for name in classes:
+        by_class[name] = summarise([match(truth, boxes, name) for truth, boxes in pictures])
+    return Scores(len(pictures), by_class)
 
 
 def overlaps(first: Sequence[Rect], second: Sequence[Rect]) -> NDArray[np.float64]:
-    """Intersection over union, with a row for each of the first boxes."""
-    a, b = np.array(first, float).reshape(-1, 1, 4), np.array(second, float).reshape(1, -1, 4)
-    shared = (np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])).clip(0).prod(-1)
-    return np.asarray(shared / np.maximum(_areas(a) + _areas(b) - shared, 1e-18))
+    """Returns the intersection over union (IoU) of every pair, with a row for each of the first boxes."""
+    rows = np.array(first, float).reshape(-1, 1, 4)
+    columns = np.array(second, float).reshape(1, -1, 4)
+    top_left = np.maximum(rows[..., :2], columns[..., :2])
+    bottom_right = np.minimum(rows[..., 2:], columns[..., 2:])
+    intersection = (bottom_right - top_left).clip(0).prod(-1)
+    union = _areas(rows) + _areas(columns) - intersection
+    return np.asarray(intersection / np.maximum(union, 1e-18))
 
 
 def match(
@@ -99,94 +122,147 @@ def match(
     size: tuple[float, float] = ANY_SIZE,
     among: Callable[[Rect], bool] | None = None,
 ) -> Match:
-    """Each found box, best first, takes the free labelled box that it overlaps most.
+    """Matches greedily: each detection, best first, takes the free ground-truth box with the highest IoU.
 
     Only boxes with an area within `size`, and for which `among` holds, are scored.
     """
-    wanted = [thing.box for thing in truth if thing.label == label]
+    truth_rects = [each.box for each in truth if each.label == label]
     boxes = sorted((box for box in found if box.label == label), key=lambda box: -box.score)
-    rects = [box.box for box in boxes]
-    overlap, other_size = overlaps(rects, wanted), _outside(wanted, size, among)
-    paired = np.full((len(_OVERLAPS), len(boxes)), -1, np.intp)
-    ignored = np.tile(_outside(rects, size, among), (len(_OVERLAPS), 1))
-    free = np.ones((len(_OVERLAPS), len(wanted)), bool)
-    for index in np.flatnonzero((overlap >= _OVERLAPS[0]).any(1)):
-        merit = np.where(free & (overlap[index] >= _OVERLAPS[:, None]), overlap[index] + ~other_size, 0)
+    found_rects = [box.box for box in boxes]
+    ious = overlaps(found_rects, truth_rects)
+    truth_is_ignored = _is_excluded(truth_rects, size, among)
+    priority = np.where(truth_is_ignored, 0, 1)  # added to the IoU, so that a box that counts beats any ignored one
+
+    threshold_count = len(_IOU_THRESHOLDS)
+    paired = np.full((threshold_count, len(boxes)), -1, np.intp)
+    ignored = np.tile(_is_excluded(found_rects, size, among), (threshold_count, 1))
+    is_free = np.ones((threshold_count, len(truth_rects)), bool)
+    for index in np.flatnonzero((ious >= _IOU_THRESHOLDS[0]).any(1)):
+        is_eligible = is_free & (ious[index] >= _IOU_THRESHOLDS[:, None])
+        merit = np.where(is_eligible, ious[index] + priority, 0)
         rows = np.flatnonzero(merit.any(1))
-        chosen = len(wanted) - 1 - merit[rows, ::-1].argmax(1)  # COCO gives a tie to the last
-        paired[rows, index], ignored[rows, index], free[rows, chosen] = chosen, other_size[chosen], False
-    return Match(wanted, boxes, paired, ignored, int((~other_size).sum()))
+        chosen = len(truth_rects) - 1 - merit[rows, ::-1].argmax(1)  # COCO gives a tie to the last
+        paired[rows, index] = chosen
+        ignored[rows, index] = truth_is_ignored[chosen]
+        is_free[rows, chosen] = False
+    return Match(truth_rects, boxes, paired, ignored, int(np.count_nonzero(~truth_is_ignored)))
+
+
+class _RankedDetections(NamedTuple):
+    """One class's detections in all pictures, best first. The masks have a row for each IoU threshold."""
+
+    scores: NDArray[np.float64]
+    is_hit: NDArray[np.bool_]
+    is_counted: NDArray[np.bool_]
+    counts_for_ap: NDArray[np.bool_]
 
 
 def summarise(matches: Sequence[Match]) -> ClassScore:
-    """One class over one or more pictures."""
+    """Returns the metrics of one class over one or more pictures."""
     labelled = sum(each.labelled for each in matches)
-    scores = np.array([box.score for each in matches for box in each.found])
-    order = np.argsort(-scores, kind="stable")
-    scores = scores[order]
-    hits = np.hstack([each.paired >= 0 for each in matches])[:, order]
-    counted = ~np.hstack([each.ignored for each in matches])[:, order]
-    ranked = counted & np.hstack([np.arange(len(each.found)) < each.ranked for each in matches])[order]
-    aps = [_average_precision(row[keep], labelled) for row, keep in zip(hits, ranked, strict=True)] if labelled else []
-    sighted = hits[0, counted[0] & (scores >= CONFIDENT_SCORE)]
-    right, curve = int(sighted.sum()), _curve(scores[counted[0]], hits[0, counted[0]], labelled)
-    counts, labels = np.array([(_count(each), each.labelled) for each in matches]).T
-    errors = np.abs(counts - labels)
+    detections = _rank(matches)
+    aps = _average_precisions(detections, labelled)
+
+    scores = detections.scores[detections.is_counted[0]]
+    is_hit = detections.is_hit[0, detections.is_counted[0]]
+    curve = _precision_recall_curve(scores, is_hit, labelled)
+    confident_hits = is_hit[scores >= CONFIDENT_SCORE]
+    counted = len(confident_hits)
+    true_positives = int(np.count_nonzero(confident_hits))
+
+    found_counts = np.array([_confident_count(each) for each in matches])
+    true_counts = np.array([each.labelled for each in matches])
+    count_errors = np.abs(found_counts - true_counts)
     return ClassScore(
         labelled=labelled,
-        counted=len(sighted),
+        counted=counted,
         ap50=aps[0] if aps else None,
-        ap=_mean(aps),
-        precision=right / len(sighted) if len(sighted) else None,
-        recall=right / labelled if labelled else None,
-        f=2 * right / (len(sighted) + labelled) if len(sighted) + labelled else None,
-        count_error=float(errors.mean()),
-        exact_count=float((errors == 0).mean()),
-        pictures_without=int((labels == 0).sum()),
-        false_alarms=int(np.count_nonzero(counts[labels == 0])),
-        best_f=float(curve[:, 3].max(initial=0)),
+        ap=_mean_of_known(aps),
+        precision=_ratio(true_positives, counted),
+        recall=_ratio(true_positives, labelled),
+        f=_ratio(2 * true_positives, counted + labelled),
+        count_error=float(count_errors.mean()),
+        exact_count=float((count_errors == 0).mean()),
+        pictures_without=int(np.count_nonzero(true_counts == 0)),
+        false_alarms=int(np.count_nonzero(found_counts[true_counts == 0])),
+        best_f=float(curve[:, _F_COLUMN].max(initial=0)),
         best_threshold=_best_threshold(curve),
         curve=curve,
     )
 
 
-def _count(each: Match) -> int:
-    sighted = np.array([box.score >= CONFIDENT_SCORE for box in each.found], bool)
-    return int((sighted & ~each.ignored[0]).sum())
+def _rank(matches: Sequence[Match]) -> _RankedDetections:
+    scores = np.array([box.score for each in matches for box in each.found])
+    order = np.argsort(-scores, kind="stable")
+    is_hit = np.hstack([each.paired >= 0 for each in matches])[:, order]
+    is_counted = ~np.hstack([each.ignored for each in matches])[:, order]
+    is_within_limit = np.hstack([np.arange(len(each.found)) < each.ranked for each in matches])[order]
+    return _RankedDetections(scores[order], is_hit, is_counted, is_counted & is_within_limit)
 
 
-def _average_precision(hits: NDArray[np.bool_], labelled: int) -> float:
-    right = hits.cumsum()
-    best_ahead = np.maximum.accumulate((right / np.arange(1, len(hits) + 1))[::-1])[::-1]
-    return float(np.append(best_ahead, 0)[np.searchsorted(right / labelled, _RECALLS)].mean())
+def _confident_count(picture: Match) -> int:
+    is_confident = np.array([box.score >= CONFIDENT_SCORE for box in picture.found], bool)
+    return int(np.count_nonzero(is_confident & ~picture.ignored[0]))
 
 
-def _curve(scores: NDArray[np.float64], hits: NDArray[np.bool_], labelled: int) -> NDArray[np.float64]:
-    right, taken = hits.cumsum(), np.arange(1, len(hits) + 1)
-    rows = np.column_stack([scores, right / taken, right / max(labelled, 1), 2 * right / (taken + labelled)])
-    return rows[np.diff(scores, append=-1) < 0]  # no threshold parts equal scores
+def _average_precisions(detections: _RankedDetections, labelled: int) -> list[float]:
+    """Returns the AP at each IoU threshold, or nothing for a class with no labels."""
+    if not labelled:
+        return []
+    rows = zip(detections.is_hit, detections.counts_for_ap, strict=True)
+    return [_average_precision(is_hit[counts], labelled) for is_hit, counts in rows]
+
+
+def _average_precision(is_hit: NDArray[np.bool_], labelled: int) -> float:
+    true_positives = is_hit.cumsum()
+    precision = true_positives / np.arange(1, len(is_hit) + 1)
+    recall = true_positives / labelled
+    envelope = np.maximum.accumulate(precision[::-1])[::-1]  # the best precision at this recall or any higher
+    sampled = np.append(envelope, 0)[np.searchsorted(recall, _RECALL_POINTS)]
+    return float(sampled.mean())
+
+
+def _precision_recall_curve(
+    scores: NDArray[np.float64], is_hit: NDArray[np.bool_], labelled: int
+) -> NDArray[np.float64]:
+    true_positives = is_hit.cumsum()
+    taken = np.arange(1, len(is_hit) + 1)
+    precision = true_positives / taken
+    recall = true_positives / max(labelled, 1)
+    f = 2 * true_positives / (taken + labelled)
+    is_last_of_its_score = np.diff(scores, append=-1) < 0  # no threshold parts equal scores
+    return np.column_stack([scores, precision, recall, f])[is_last_of_its_score]
 
 
 def _best_threshold(curve: NDArray[np.float64]) -> float:
-    """Midway between the last score that the best F takes and the first that it leaves, for a margin both ways."""
-    if not curve[:, 3].any():
+    """Returns the midpoint of the last score that the best F takes and the first that it leaves, for a margin."""
+    f = curve[:, _F_COLUMN]
+    if not f.any():
         return CONFIDENT_SCORE
-    best = int(curve[:, 3].argmax())
-    return float(np.append(curve[:, 0], 0)[best : best + 2].mean())
+    best = int(f.argmax())
+    scores = np.append(curve[:, _SCORE_COLUMN], 0)
+    return float(scores[best : best + 2].mean())
 
 
 def _areas(boxes: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.asarray((boxes[..., 2:] - boxes[..., :2]).prod(-1))
 
 
-def _outside(
+def _is_excluded(
     boxes: Sequence[Rect], size: tuple[float, float], among: Callable[[Rect], bool] | None
 ) -> NDArray[np.bool_]:
+    min_area, max_area = size
     areas = _areas(np.array(boxes, float).reshape(-1, 4))
-    outside = (areas < size[0]) | (areas >= size[1])
-    return outside | ~np.array([among(box) for box in boxes], bool) if among else outside
+    is_excluded = (areas < min_area) | (areas >= max_area)
+    if among:
+        is_excluded |= ~np.array([among(box) for box in boxes], bool)
+    return is_excluded
 
 
-def _mean(figures: Sequence[float | None]) -> float | None:
-    known = [figure for figure in figures if figure is not None]
+def _ratio(part: int, total: int) -> float | None:
+    return part / total if total else None
+
+
+def _mean_of_known(values: Sequence[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
     return fmean(known) if known else None

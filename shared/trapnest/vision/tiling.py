@@ -1,4 +1,4 @@
-"""Cuts a large photo into overlapping tiles, and makes one list of what was found in them.
+"""Supports tiled inference: cuts a large photo into overlapping tiles, and merges the boxes found in them.
 
 Each point of the photo has one owner: the tile in which it lies deepest. A fruit counts if the owner of its centre
 found it. So a fruit on a seam has one chance of being found, like any other, and a sliver at a tile's edge has none.
@@ -13,130 +13,184 @@ from itertools import pairwise, product
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trapnest.geometry import Rect, centre, within
 from trapnest.messages import CONFIDENT_SCORE, Box
+from trapnest.vision.cross_class_nms import suppressed_by_another_class
 from trapnest.vision.scoring import overlaps
 
 OVERLAP = 1 / 8  # of a tile: the owner sees the whole of a fruit up to this size, for 30% more tiles than with none
 SLACK = 1 / 4  # of a tile: this much more along a side is taken up by stretching the tiles, not by adding some
 MAX_ELONGATION = 2  # a tile of a narrow photo grows this much longer at most, to keep its area and so its scale
-_SAME_IN_STRIP = 0.4  # IoU; below a half, since the cut piece of a round fruit is narrower than the fruit
-_SAME_IN_TILE = 0.5  # IoU above which boxes of two classes are one fruit
+_SAME_IN_STRIP_IOU = 0.4  # below a half, since the cut piece of a round fruit is narrower than the fruit
+_LATER_NEIGHBOURS = ((0, 1), (1, -1), (1, 0), (1, 1))  # steps down and right, so that each pair is met once
 
 Span = tuple[int, int]
+"""The start and the end of a tile along one axis, in pixels."""
 Tile = tuple[int, int, int, int]
 """Left, top, right and bottom, in pixels."""
+_BoxId = tuple[int, int]
+"""The index of a tile, and that of a box among the tile's."""
+_Views = dict[int, int]
+"""One fruit, as the index of its box in each tile that found it."""
 
 
 class Grid(NamedTuple):
-    across: list[Span]
-    down: list[Span]
+    """The columns and the rows of tiles that cover a photo."""
+
+    columns: list[Span]
+    rows: list[Span]
 
     @classmethod
     def over(cls, width: int, height: int, tile_px: int) -> Self:
-        """Tiles with about the area of a square of `tile_px`. A photo no larger than that is one tile."""
-        wide, tall = (round(tile_px * min(max(tile_px / other, 1), MAX_ELONGATION)) for other in (height, width))
-        overlap = math.ceil(tile_px * OVERLAP)
-        return cls(_spans(width, wide, overlap), _spans(height, tall, overlap))
+        """Lays out tiles with about the area of a square of `tile_px`. A photo no larger than that is one tile."""
+        overlap_px = math.ceil(tile_px * OVERLAP)
+        tile_width = _elongated(tile_px, other_side_px=height)
+        tile_height = _elongated(tile_px, other_side_px=width)
+        return cls(_spans(width, tile_width, overlap_px), _spans(height, tile_height, overlap_px))
 
     @property
     def tiles(self) -> list[Tile]:
-        """Row by row."""
-        return [(left, top, right, bottom) for (top, bottom), (left, right) in product(self.down, self.across)]
+        """The tiles, row by row."""
+        return [(left, top, right, bottom) for (top, bottom), (left, right) in product(self.rows, self.columns)]
 
     @property
     def regions(self) -> list[Rect]:
         """The tiles in fractions of the photo."""
-        width, height = self.across[-1][1], self.down[-1][1]
+        _, width = self.columns[-1]
+        _, height = self.rows[-1]
         return [(left / width, top / height, right / width, bottom / height) for left, top, right, bottom in self.tiles]
 
     def neighbours(self) -> Iterator[tuple[int, int]]:
-        columns, rows = len(self.across), len(self.down)
-        for row, column, (down, right) in product(range(rows), range(columns), ((0, 1), (1, -1), (1, 0), (1, 1))):
-            if row + down < rows and 0 <= column + right < columns:
-                yield row * columns + column, (row + down) * columns + column + right
+        """Yields the indices of each pair of tiles that share a side or a corner."""
+        column_count = len(self.columns)
+        row_count = len(self.rows)
+        for row, column, (down, right) in product(range(row_count), range(column_count), _LATER_NEIGHBOURS):
+            other_row = row + down
+            other_column = column + right
+            if other_row < row_count and 0 <= other_column < column_count:
+                yield row * column_count + column, other_row * column_count + other_column
 
 
-def _spans(length: int, side: int, overlap: int) -> list[Span]:
-    count = max(math.ceil((length - overlap - SLACK * side) / (side - overlap)), 1)
+def _elongated(tile_px: int, other_side_px: int) -> int:
+    elongation = min(max(tile_px / other_side_px, 1), MAX_ELONGATION)
+    return round(tile_px * elongation)
+
+
+def _spans(length_px: int, tile_px: int, overlap_px: int) -> list[Span]:
+    step_px = tile_px - overlap_px
+    count = max(math.ceil((length_px - overlap_px - SLACK * tile_px) / step_px), 1)
     if count == 1:
-        return [(0, length)]
-    side = max(side, math.ceil((length - overlap) / count) + overlap)
-    starts = (step * (length - side) // (count - 1) for step in range(count))
-    return [(start, start + side) for start in starts]
+        return [(0, length_px)]
+    stretched_px = max(tile_px, math.ceil((length_px - overlap_px) / count) + overlap_px)
+    starts = (index * (length_px - stretched_px) // (count - 1) for index in range(count))
+    return [(start, start + stretched_px) for start in starts]
 
 
 def merge(grid: Grid, found: Sequence[Sequence[Box]]) -> list[Box]:
-    """From each tile's boxes, in fractions of that tile, to a box a fruit in fractions of the photo, best first."""
-    regions, across, down = grid.regions, _borders(grid.across), _borders(grid.down)
-    boxes = [_one_class_each(each) for each in found]
-    rects = [[within(region, box.box) for box in each] for region, each in zip(regions, boxes, strict=True)]
+    """Returns one box for each fruit, best first, in fractions of the photo. `found` has each tile's boxes."""
+    regions = grid.regions
+    column_borders = _owner_borders(grid.columns)
+    row_borders = _owner_borders(grid.rows)
+    boxes = [_one_class_each(tile_boxes) for tile_boxes in found]
+    rects = [_in_photo(region, tile_boxes) for region, tile_boxes in zip(regions, boxes, strict=True)]
+
     fruit = []
-    for views in _views(grid, boxes, rects):
-        lefts, tops, rights, bottoms = zip(*(rects[tile][index] for tile, index in views.items()), strict=True)
-        whole = (min(lefts), min(tops), max(rights), max(bottoms))
-        x, y = centre(whole)
-        if (owner := bisect(down, y) * len(grid.across) + bisect(across, x)) in views:
-            rect = _completed(rects[owner][views[owner]], regions[owner], whole)
-            fruit.append(boxes[owner][views[owner]].model_copy(update={"box": rect}))
-        elif len(views) > 2 and not _holds(regions[owner], whole):  # so large that its owner saw nothing but skin
-            surest = max((boxes[tile][index] for tile, index in views.items()), key=lambda box: box.score)
-            fruit.append(surest.model_copy(update={"box": _completed(whole, regions[owner], whole)}))
+    for views in _group_across_tiles(grid, boxes, rects):
+        hull = _hull([rects[tile][index] for tile, index in views.items()])
+        x, y = centre(hull)
+        owner = bisect(row_borders, y) * len(grid.columns) + bisect(column_borders, x)
+        if owner in views:
+            box = boxes[owner][views[owner]]
+            rect = rects[owner][views[owner]]
+        elif len(views) > 2 and not _contains(regions[owner], hull):  # so large that its owner saw nothing but skin
+            box = max((boxes[tile][index] for tile, index in views.items()), key=lambda box: box.score)
+            rect = hull
+        else:
+            continue
+        fruit.append(box.model_copy(update={"box": _extended_beyond_tile(rect, regions[owner], hull)}))
     return sorted(fruit, key=lambda box: -box.score)
 
 
-def _borders(spans: Sequence[Span]) -> list[float]:
-    """Where one owner gives way to the next, as fractions: the middle of each overlap."""
-    return [(end + start) / 2 / spans[-1][1] for (_, end), (start, _) in pairwise(spans)]
+def _owner_borders(spans: Sequence[Span]) -> list[float]:
+    """Returns where one owner gives way to the next, as fractions: the middle of each overlap."""
+    _, length_px = spans[-1]
+    return [(end + start) / 2 / length_px for (_, end), (start, _) in pairwise(spans)]
 
 
 def _one_class_each(boxes: Sequence[Box]) -> list[Box]:
-    """A model suppresses repeats within a class, so a half-ripe fruit can come as both ripe and unripe."""
+    """Returns the boxes best first, without those that give a second class to a fruit."""
     ranked = sorted(boxes, key=lambda box: -box.score)
-    if len({box.label for box in boxes}) < 2:
+    labels = [box.label for box in ranked]
+    if len(set(labels)) < 2:
         return ranked
-    rects, labels = [box.box for box in ranked], np.array([box.label for box in ranked])
-    rivals = (overlaps(rects, rects) > _SAME_IN_TILE) & (labels[:, None] != labels)
-    kept = np.zeros(len(ranked), bool)
-    for index, row in enumerate(rivals):
-        kept[index] = not (row & kept).any()
-    return [box for box, keep in zip(ranked, kept, strict=True) if keep]
+    suppressed = suppressed_by_another_class([box.box for box in ranked], labels)
+    return [box for box, is_suppressed in zip(ranked, suppressed, strict=True) if not is_suppressed]
 
 
-def _views(grid: Grid, boxes: Sequence[Sequence[Box]], rects: Sequence[Sequence[Rect]]) -> list[dict[int, int]]:
-    """For each fruit, its box's index in each tile that found it. Two boxes of one tile are always two fruit."""
-    views = {(tile, index): {tile: index} for tile, each in enumerate(boxes) for index in range(len(each))}
-    for _, one, other in sorted(_agreements(grid, rects), reverse=True):
-        # Sightings join only sightings, so that asking a model for its weaker boxes too cannot change the count.
-        alike = (boxes[one[0]][one[1]].score >= CONFIDENT_SCORE) == (boxes[other[0]][other[1]].score >= CONFIDENT_SCORE)
-        if alike and not views[one].keys() & views[other].keys():
-            joined = views[one] | views[other]
-            views |= dict.fromkeys(joined.items(), joined)
-    return [each for view, each in views.items() if view == min(each.items())]
+def _in_photo(region: Rect, boxes: Sequence[Box]) -> list[Rect]:
+    return [within(region, box.box) for box in boxes]
 
 
-def _agreements(
-    grid: Grid, rects: Sequence[Sequence[Rect]]
-) -> Iterator[tuple[float, tuple[int, int], tuple[int, int]]]:
+def _group_across_tiles(grid: Grid, boxes: Sequence[Sequence[Box]], rects: Sequence[Sequence[Rect]]) -> list[_Views]:
+    """Joins boxes into fruit greedily, the best agreement first. Two boxes of one tile are always two fruit."""
+    groups: dict[_BoxId, _Views] = {}
+    is_confident: dict[_BoxId, bool] = {}
+    for tile, tile_boxes in enumerate(boxes):
+        for index, box in enumerate(tile_boxes):
+            groups[tile, index] = {tile: index}
+            is_confident[tile, index] = box.score >= CONFIDENT_SCORE
+    for _, one, other in sorted(_agreeing_pairs(grid, rects), reverse=True):
+        # Confident boxes join only each other, so that asking a model for its weaker boxes cannot change the count.
+        are_alike = is_confident[one] == is_confident[other]
+        share_a_tile = bool(groups[one].keys() & groups[other].keys())
+        if are_alike and not share_a_tile:
+            joined = groups[one] | groups[other]
+            groups |= dict.fromkeys(joined.items(), joined)
+    # Every member of a group leads to it, so each group is taken once, by its first member.
+    return [views for box_id, views in groups.items() if box_id == min(views.items())]
+
+
+def _agreeing_pairs(grid: Grid, rects: Sequence[Sequence[Rect]]) -> Iterator[tuple[float, _BoxId, _BoxId]]:
+    """Yields each pair of boxes that agree within the strip that their tiles share, with their IoU there."""
     regions = np.array(grid.regions)
     for one, other in grid.neighbours():
-        if rects[one] and rects[other]:
-            pair = regions[[one, other]]
-            low, high = np.tile(pair[:, :2].max(0), 2), np.tile(pair[:, 2:].min(0), 2)
-            clipped = [np.clip(rects[tile], low, high) for tile in (one, other)]
-            first, second = (np.flatnonzero((each[:, 2:] > each[:, :2]).all(1)) for each in clipped)
-            agreement = overlaps(clipped[0][first].tolist(), clipped[1][second].tolist())
-            for i, j in np.argwhere(agreement > _SAME_IN_STRIP):
-                yield float(agreement[i, j]), (one, int(first[i])), (other, int(second[j]))
+        if not rects[one] or not rects[other]:
+            continue
+        pair = regions[[one, other]]
+        strip = np.concatenate([pair[:, :2].max(0), pair[:, 2:].min(0)])
+        one_indices, one_pieces = _pieces_in(strip, rects[one])
+        other_indices, other_pieces = _pieces_in(strip, rects[other])
+        ious = overlaps(one_pieces, other_pieces)
+        for row, column in np.argwhere(ious > _SAME_IN_STRIP_IOU):
+            yield float(ious[row, column]), (one, one_indices[row]), (other, other_indices[column])
 
 
-def _holds(region: Rect, rect: Rect) -> bool:
+def _pieces_in(strip: NDArray[np.float64], rects: Sequence[Rect]) -> tuple[list[int], list[Rect]]:
+    """Returns the indices of the boxes that reach into the strip, and the piece of each that lies in it."""
+    pieces = np.clip(rects, np.tile(strip[:2], 2), np.tile(strip[2:], 2))
+    indices = np.flatnonzero((pieces[:, 2:] > pieces[:, :2]).all(1))
+    return indices.tolist(), pieces[indices].tolist()
+
+
+def _hull(rects: Sequence[Rect]) -> Rect:
+    lefts, tops, rights, bottoms = zip(*rects, strict=True)
+    return min(lefts), min(tops), max(rights), max(bottoms)
+
+
+def _contains(region: Rect, rect: Rect) -> bool:
     return region[0] <= rect[0] and region[1] <= rect[1] and rect[2] <= region[2] and rect[3] <= region[3]
 
 
-def _completed(own: Rect, region: Rect, whole: Rect) -> Rect:
-    """The owner's box, with the neighbours' word for each side that lies beyond its tile."""
-    left, top = (whole[side] if whole[side] < region[side] else own[side] for side in (0, 1))
-    right, bottom = (whole[side] if whole[side] > region[side] else own[side] for side in (2, 3))
+def _extended_beyond_tile(own: Rect, region: Rect, hull: Rect) -> Rect:
+    """Returns the owner's box, with the neighbours' value for each side that lies beyond its tile."""
+    sides = list(own)
+    for side in (0, 1):
+        if hull[side] < region[side]:
+            sides[side] = hull[side]
+    for side in (2, 3):
+        if hull[side] > region[side]:
+            sides[side] = hull[side]
+    left, top, right, bottom = sides
     return left, top, min(right, 1.0), min(bottom, 1.0)

@@ -1,4 +1,4 @@
-"""A set of labelled pictures, whichever format it came in."""
+"""Defines a dataset of labelled pictures, whichever format it came in."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -11,23 +11,29 @@ Split = Literal["train", "val"]
 
 
 class Label(NamedTuple):
+    """One ground-truth box, with its class name."""
+
     label: str
     box: Rect
-    """Fractions of the upright picture."""
+    """In fractions of the upright picture."""
     outline: tuple[Point, ...] = ()
-    """Where the thing was drawn as a polygon."""
+    """The polygon, if the object was drawn as one."""
 
 
 class LabelledPicture(NamedTuple):
+    """A picture file with all of its ground-truth boxes."""
+
     path: Path
     boxes: tuple[Label, ...]
     split: Split | None
-    """A test split counts as `val`, since neither may be learnt from."""
+    """A test split counts as `val`, since neither may be trained on."""
     width: int
     height: int
 
 
 class DatasetProblem(NamedTuple):
+    """Something wrong in one file of a dataset, and what was done about it."""
+
     file: Path
     text: str
 
@@ -37,6 +43,8 @@ class DatasetProblem(NamedTuple):
 
 @dataclass(frozen=True)
 class Dataset:
+    """The usable pictures of one folder, and the problems met in reading it."""
+
     folder: Path
     format: str
     classes: list[str]
@@ -44,16 +52,21 @@ class Dataset:
     problems: list[DatasetProblem]
 
     def report(self) -> str:
-        """What was found, and everything that is wrong, by file."""
-        splits = Counter(picture.split or "in no split" for picture in self.pictures)
-        labels = Counter(box.label for picture in self.pictures for box in picture.boxes)
+        """Returns a summary of what was found, and every problem by file."""
         empty = sum(not picture.boxes for picture in self.pictures)
-        counts = ", ".join(f"{count} {split}" for split, count in sorted(splits.items()))
-        return "\n".join(
-            [
-                f"{self.folder}: {self.format}, {len(self.pictures)} pictures ({counts}), {empty} with nothing in them",
-                "  Labels: " + (", ".join(f"{labels[name]} {name}" for name in self.classes) or "none"),
-                f"  Problems: {len(self.problems) or 'none'}",
-                *(f"    {problem}" for problem in self.problems),
-            ]
-        )
+        pictures = f"{len(self.pictures)} pictures ({self._split_counts()})"
+        lines = [
+            f"{self.folder}: {self.format}, {pictures}, {empty} with nothing in them",
+            f"  Labels: {self._label_counts() or 'none'}",
+            f"  Problems: {len(self.problems) or 'none'}",
+        ]
+        lines += [f"    {problem}" for problem in self.problems]
+        return "\n".join(lines)
+
+    def _split_counts(self) -> str:
+        counts = Counter(picture.split or "in no split" for picture in self.pictures)
+        return ", ".join(f"{count} {split}" for split, count in sorted(counts.items()))
+
+    def _label_counts(self) -> str:
+        counts = Counter(box.label for picture in self.pictures for box in picture.boxes)
+        return ", ".join(f"{counts[name]} {name}" for name in self.classes)

@@ -1,92 +1,140 @@
-"""YOLO: a text file for each picture, with a line for each box or polygon, and the class names in a file apart."""
+"""Reads YOLO: a text file for each picture with a line for each box or polygon, and class names in a separate file."""
 
 import re
 from pathlib import Path
+from typing import Any
 
 import yaml
 
+from trapnest.coded_text import coded, verbatim
 from trapnest.errors import InputError
 from trapnest.geometry import Point
-from trapnest.vision.datasets.splits import is_list
-from trapnest.vision.datasets.survey import Sheet, Survey
+from trapnest.vision.datasets.builder import DatasetBuilder, PictureAnnotations
+from trapnest.vision.datasets.folder import DatasetFolder, read_bytes, read_text
+from trapnest.vision.datasets.splits import is_picture_list
 
 NAME = "YOLO"
 
-_NAME_LISTS = ("classes.txt", "labels.txt", "_darknet.labels")
+_CLASS_LIST_NAMES = ("classes.txt", "labels.txt", "_darknet.labels")
 _LABEL_LINE = re.compile(rb"\W*\d+\s+[\d.]+\s+[\d.]+\s")
+_MAX_CAUSE_LENGTH = 200  # characters of the YAML parser's message
+
+ClassNames = dict[int, str]
 
 
-def label_files(survey: Survey) -> list[Path]:
-    """Those beside a namesake picture, and any other that reads like labels, whose picture must be missing."""
+def label_files(folder: DatasetFolder) -> list[Path]:
+    """Returns the text files with a picture's name, and any other that reads like labels, whose picture is missing."""
     return [
         file
-        for file in survey.ending(".txt")
-        if survey.picture_for(file, [file.stem]) or (not is_list(file) and _LABEL_LINE.match(survey.content(file)))
+        for file in folder.with_suffix(".txt")
+        if folder.find_picture(file, [file.stem]) or _reads_like_labels(file)
     ]
 
 
-def read(survey: Survey, files: list[Path]) -> None:
-    names_in: dict[Path, dict[int, str]] = {}
+def read(builder: DatasetBuilder, files: list[Path]) -> None:
+    class_names_by_folder: dict[Path, ClassNames] = {}
     for file in files:
-        if sheet := survey.open_sheet(file, [file.stem]):
-            if file.parent not in names_in:
-                names_in[file.parent] = _class_names(survey, file)
-            for number, line in enumerate(survey.text(file).splitlines(), 1):
-                if line := line.partition("#")[0].strip():
-                    _add(sheet, f"line {number}", line, names_in[file.parent])
+        picture = builder.start_picture(file, [file.stem])
+        if picture is None:
+            continue
+        if file.parent not in class_names_by_folder:
+            class_names_by_folder[file.parent] = _class_names(builder, file)
+        for number, line in enumerate(read_text(file).splitlines(), 1):
+            without_comment = line.partition("#")[0].strip()
+            if without_comment:
+                _add_label(picture, f"line {number}", without_comment, class_names_by_folder[file.parent])
 
 
-def _add(sheet: Sheet, place: str, line: str, names: dict[int, str]) -> None:
-    words = re.split(r"[,;]?\s+|;", line)
+def _reads_like_labels(file: Path) -> bool:
+    return not is_picture_list(file) and _LABEL_LINE.match(read_bytes(file)) is not None
+
+
+def _add_label(picture: PictureAnnotations, location: str, line: str, names: ClassNames) -> None:
     try:
-        index, *values = (float(word.replace(",", ".")) for word in (words if len(words) > 1 else line.split(",")))
+        class_id, *values = _numbers_in(line)
     except ValueError:
-        return sheet.refuse(place, f"{line[:60]!r} is not a class number followed by coordinates")
-    if index not in names:
-        return sheet.refuse(place, f"class {index:g} has no name; the names are for {min(names)} to {max(names)}")
-    if not (points := _shape(values)):
-        return sheet.refuse(place, f"it has {len(values)} coordinates; a box has 4, and a polygon 6, 8 or more")
-    return sheet.add(place, names[int(index)], points)
+        picture.reject(location, f"{line[:60]!r} is not a class number followed by coordinates")
+        return
+    points = _points_of(values)
+    if class_id not in names:
+        picture.reject(location, f"class {class_id:g} has no name; the names are for {min(names)} to {max(names)}")
+    elif not points:
+        picture.reject(location, f"it has {len(values)} coordinates; a box has 4, and a polygon 6, 8 or more")
+    else:
+        picture.add(location, names[int(class_id)], points)
 
 
-def _shape(values: list[float]) -> list[Point]:
-    if len(values) in (4, 5):  # a fifth is the score of a suggested box
+def _numbers_in(line: str) -> list[float]:
+    """Splits a line at spaces or semicolons, in which case a comma is a decimal comma, or else at commas."""
+    words = re.split(r"[,;]?\s+|;", line)
+    if len(words) == 1:
+        words = line.split(",")
+    return [float(word.replace(",", ".")) for word in words]
+
+
+def _points_of(values: list[float]) -> list[Point]:
+    is_box = len(values) in (4, 5)  # a fifth is the score of a suggested box
+    if is_box:
         x, y, width, height = values[:4]
         return [(x - width / 2, y - height / 2), (x + width / 2, y + height / 2)]
-    return list(zip(values[::2], values[1::2], strict=True)) if len(values) >= 6 and len(values) % 2 == 0 else []
+    is_polygon = len(values) >= 6 and len(values) % 2 == 0
+    if is_polygon:
+        return list(zip(values[::2], values[1::2], strict=True))
+    return []
 
 
-def _class_names(survey: Survey, label_file: Path) -> dict[int, str]:
-    """From the nearest file that lists them, since a folder may hold several exports that number them differently."""
-    lists = [file for file in survey.files if file.name.lower() in _NAME_LISTS or file.suffix == ".names"]
-    sources = [*survey.ending(".yaml", ".yml"), *lists]
+def _class_names(builder: DatasetBuilder, label_file: Path) -> ClassNames:
+    """Reads the nearest file of class names, since a folder may hold several exports that number them differently."""
+    folder = builder.folder
+    class_lists = [file for file in folder.files if _is_class_list(file)]
+    sources = [*folder.with_suffix(".yaml", ".yml"), *class_lists]
     for source in sorted(sources, key=lambda source: -_shared_depth(source, label_file)):
-        if names := dict(enumerate(_lines(survey, source))) if source in lists else _yaml_names(survey, source):
+        if names := _names_in(source):
             for name in names.values():
-                survey.class_named(name)
+                builder.register_class(name)
             return names
     raise InputError(
-        f"{survey.folder} has YOLO labels, but nothing names their classes. Add classes.txt, with a name on each line "
-        "in the order of their numbers, or data.yaml with a line such as: names: [bird, egg]"
+        coded(
+            "dataset.no_class_names",
+            "{folder} has YOLO labels, but nothing names their classes. Add classes.txt, with a name on each line "
+            "in the order of their numbers, or data.yaml with a line such as: names: [bird, egg]",
+            folder=folder.path,
+        )
     )
+
+
+def _is_class_list(file: Path) -> bool:
+    return file.name.lower() in _CLASS_LIST_NAMES or file.suffix == ".names"
 
 
 def _shared_depth(source: Path, label_file: Path) -> int:
     return len(set(source.parents) & set(label_file.parents))
 
 
-def _lines(survey: Survey, file: Path) -> list[str]:
-    return [line.strip() for line in survey.text(file).splitlines() if line.strip()]
-
-
-def _yaml_names(survey: Survey, file: Path) -> dict[int, str]:
+def _names_in(file: Path) -> ClassNames:
+    if _is_class_list(file):
+        lines = [line.strip() for line in read_text(file).splitlines()]
+        return dict(enumerate(line for line in lines if line))
     try:
-        content = yaml.load(survey.content(file), yaml.BaseLoader)  # all text, so that a class `no` stays one
-        names = {key.lower(): value for key, value in content.items()}.get("names") if isinstance(content, dict) else []
-        pairs = list(names.items() if isinstance(names, dict) else enumerate(names or []))
-        if isinstance(names, str) or not all(isinstance(name, str) for _, name in pairs):
-            raise ValueError("names is not a list of names")
-        return {int(index): name for index, name in pairs}
+        # BaseLoader reads everything as text, so that a class named `no` does not become a boolean.
+        return _names_in_yaml(yaml.load(read_bytes(file), yaml.BaseLoader))
     except (yaml.YAMLError, ValueError, RecursionError) as error:
-        cause = " ".join(str(error).split())[:200]
-        raise InputError(f"{file} cannot be read: {cause}. It needs a line such as: names: [bird, egg]") from None
+        cause = " ".join(str(error).split())[:_MAX_CAUSE_LENGTH]
+        reason = coded(
+            "dataset.bad_class_names",
+            "{file} cannot be read: {cause}. It needs a line such as: names: [bird, egg]",
+            file=file,
+            cause=verbatim(cause),
+        )
+        raise InputError(reason) from None
+
+
+def _names_in_yaml(content: Any) -> ClassNames:
+    if not isinstance(content, dict):
+        return {}
+    names = {key.lower(): value for key, value in content.items()}.get("names", [])
+    if isinstance(names, list):
+        names = dict(enumerate(names))
+    if not isinstance(names, dict) or not all(isinstance(name, str) for name in names.values()):
+        raise ValueError("names is not a list of names")
+    return {int(class_id): name for class_id, name in names.items()}

@@ -1,120 +1,200 @@
-"""Tells a model's family from what it gives for a blank picture, and asks where that is not enough."""
+"""Works out how to run another project's model. Where the file does not tell, the error asks for a sidecar file."""
 
-from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 
+from trapnest.coded_text import CodedText, coded
 from trapnest.errors import InputError
 from trapnest.messages import CONFIDENT_SCORE
-from trapnest.vision.foreign.answers import Answers, read_answers, stated, stated_classes
-from trapnest.vision.foreign.layouts import LAYOUTS, ForeignFormat, Outputs, Size, grid
-from trapnest.vision.native import STRIDE_PX, NativeFormat
+from trapnest.vision.foreign.layout_inference import LayoutFits, likely_layouts, possible_layouts
+from trapnest.vision.foreign.layouts import LAYOUTS, ForeignFormat, Outputs, Size
+from trapnest.vision.foreign.sidecar import ModelSidecar, metadata_classes, metadata_value, read_sidecar
+from trapnest.vision.native import MAX_INPUT_PX, STRIDE_PX, NativeFormat
 from trapnest.vision.runtime import Graph
 
-_USUAL_INPUT_PX = 640
+_DEFAULT_INPUT_PX = 640  # what most YOLOs are trained at
 _TASKS_WITH_BOXES = ("detect", "segment", "pose")
+_SEE_THE_GUIDE = coded(
+    "model.see_families", "docs/guides/models.md lists the families that can be used, and how to export each"
+)
 
-Fits = dict[str, int | None]
-"""Layouts, each with the number of classes that it would mean; None where the output does not show it."""
 
+def recognise(graph: Graph, sidecar_path: Path) -> ForeignFormat:
+    """Returns the graph's format, judged by its metadata, its sidecar and one run on a blank picture."""
+    sidecar = read_sidecar(sidecar_path)
+    _require_upright_boxes(graph)
+    size = _input_size(graph, sidecar)
+    blank = np.full((3, size[1], size[0]), 0.5, np.float32)
+    outputs = graph.run([blank])[0]
+    classes = sidecar.classes or metadata_classes(graph.metadata)
+    possible = _readable_layouts(graph, outputs, size, sidecar.layout)
 
-def recognise(graph: Graph, answers_path: Path) -> ForeignFormat:
-    answers, task = read_answers(answers_path), graph.metadata.get("task", "detect")
-    if task not in _TASKS_WITH_BOXES or graph.input_shape[1] not in (3, None):
-        raise InputError(f"{graph.source} does not find upright boxes in [batch, 3, height, width] pictures. {_KNOWN}")
-    size = _input_size(graph, answers)
-    outputs = graph.run([np.full((3, size[1], size[0]), 0.5, np.float32)])[0]
-    classes = answers.classes or stated_classes(graph.metadata)
-    shapes = " and ".join(str([1, *output.shape]) for output in outputs)
-    possible = _possible(outputs, size) if task == "detect" else dict.fromkeys(_possible(outputs, size))
-    if not possible or (answers.layout and answers.layout not in possible):
-        kind = answers.layout or "any layout that Trapnest knows"
-        raise InputError(f"{graph.source} gives {shapes}, which is not the output of {kind}. {_KNOWN}")
-    likely = [answers.layout] if answers.layout else _likely(possible, outputs, size, graph.metadata, len(classes))
-    if len(likely) > 1 or not classes:
-        raise InputError(_question(graph.source, shapes, answers_path, likely, possible, classes))
-    if possible[likely[0]] not in (None, len(classes)):
+    if sidecar.layout:
+        likely = [sidecar.layout]
+    else:
+        likely = likely_layouts(possible, outputs, size, graph.metadata, len(classes))
+    if len(likely) > 1:
+        raise InputError(_layout_question(graph, outputs, likely, sidecar_path, knows_classes=bool(classes)))
+    (layout,) = likely
+    class_count = possible[layout]
+    if not classes:
+        raise InputError(_classes_question(graph, class_count, sidecar_path))
+    if class_count not in (None, len(classes)):
         raise InputError(
-            f"{graph.source} has {possible[likely[0]]} classes as {likely[0]}, but {len(classes)} are named. "
-            f"List them all under 'classes' in {answers_path}"
+            coded(
+                "model.wrong_class_count",
+                "{file} has {count} classes as {layout}, but {named} are named. "
+                "List them all under 'classes' in {sidecar}",
+                file=graph.source,
+                count=class_count,
+                layout=layout,
+                named=len(classes),
+                sidecar=sidecar_path,
+            )
         )
-    return ForeignFormat(LAYOUTS[likely[0]], size, _decoder(likely[0], classes, answers, answers_path))
+    return ForeignFormat(LAYOUTS[layout], size, _decoder(layout, classes, sidecar, sidecar_path))
 
 
-_KNOWN = "docs/guides/models.md lists the families that can be used, and how to export each"
+def _task_of(graph: Graph) -> str:
+    return graph.metadata.get("task", "detect")
 
 
-def _input_size(graph: Graph, answers: Answers) -> Size:
-    trained = stated(graph.metadata, "imgsz")
-    if answers.input_px or not (isinstance(trained, list) and [type(side) for side in trained] == [int, int]):
-        trained = [answers.input_px or _USUAL_INPUT_PX] * 2
-    height, width = (fixed or side for fixed, side in zip(graph.input_shape[2:], trained, strict=True))
-    if not 0 < min(width, height) <= max(width, height) <= 4096:
-        raise InputError(f"{graph.source} takes pictures of {width} by {height} pixels. Export it at 4096 or less")
+def _require_upright_boxes(graph: Graph) -> None:
+    takes_three_channels = graph.input_shape[1] in (3, None)
+    if _task_of(graph) not in _TASKS_WITH_BOXES or not takes_three_channels:
+        raise InputError(
+            coded(
+                "model.no_upright_boxes",
+                "{file} does not find upright boxes in [batch, 3, height, width] pictures. {advice}",
+                file=graph.source,
+                advice=_SEE_THE_GUIDE,
+            )
+        )
+
+
+def _input_size(graph: Graph, sidecar: ModelSidecar) -> Size:
+    """Returns the graph's fixed size or, along an axis that takes any, the size that it was trained at."""
+    trained_height, trained_width = _trained_shape(graph, sidecar)
+    fixed_height, fixed_width = graph.input_shape[2:]
+    width = fixed_width or trained_width
+    height = fixed_height or trained_height
+    if min(width, height) <= 0 or max(width, height) > MAX_INPUT_PX:
+        raise InputError(
+            coded(
+                "model.input_too_large",
+                "{file} takes pictures of {width} by {height} pixels. Export it at {limit} or less",
+                file=graph.source,
+                width=width,
+                height=height,
+                limit=MAX_INPUT_PX,
+            )
+        )
     return width, height
 
 
-def _possible(outputs: Outputs, size: Size) -> Fits:
-    """The layouts under which the output could be read at all."""
-    shapes = sorted((output.shape for output in outputs), key=len)
-    if [len(shape) for shape in shapes] == [2, 3] and shapes[1] == (shapes[0][0], 1, 4):
-        return {"yolov4": shapes[0][1]}
-    if outputs[0].ndim != 2:
-        return {}
-    rows, columns = outputs[0].shape
-    fits: Fits = {"yolov8": min(rows, columns) - 4} if min(rows, columns) > 4 else {}
-    if columns > 5:
-        fits |= {"yolov5": columns - 5, "yolox-decoded": columns - 5}
-        fits |= {"yolox": columns - 5} if rows == len(grid(size)[0]) else {}
-        fits |= {"yolo26": None} if columns == 6 or len(outputs) > 1 else {}
-    return fits
+def _trained_shape(graph: Graph, sidecar: ModelSidecar) -> list[int]:
+    if sidecar.input_px:
+        return [sidecar.input_px, sidecar.input_px]
+    stated = metadata_value(graph.metadata, "imgsz")
+    if isinstance(stated, list) and [type(side) for side in stated] == [int, int]:
+        return stated
+    return [_DEFAULT_INPUT_PX, _DEFAULT_INPUT_PX]
 
 
-def _likely(possible: Fits, outputs: Outputs, size: Size, metadata: Mapping[str, str], classes: int) -> list[str]:
-    """Narrow them down, but only by what no export of another family shows."""
-    if "yolov4" in possible:
-        return ["yolov4"]
-    (rows, columns), cells = outputs[0].shape, len(grid(size)[0])
-    if "task" in metadata or "ultralytics" in metadata.get("author", "").lower():
-        listed = "yolo26" in possible and (columns == 6 or "task" in metadata) and not (outputs[0][:, 5] % 1).any()
-        suspects = ["yolo26"] if listed and rows < cells else ["yolov8"] if rows < columns else ["yolov5", "yolo26"]
-    elif rows < columns and columns > 6:
-        suspects = ["yolov8"] if columns >= cells else list(possible)
-    elif rows == 3 * cells or ("stride" in metadata and rows > cells):  # only YOLOv5 has three anchors to a cell
-        suspects = ["yolov5"]
-    elif rows == cells and 0 < np.abs(outputs[0][:, :2]).max() < STRIDE_PX / 2:  # offsets in cells, not pixels
-        suspects = ["yolox"]
-    else:
-        suspects = list(possible)
-    suspects = [name for name in suspects if name in possible] or list(possible)
-    return [name for name in suspects if possible[name] in (None, classes) or not classes] or suspects
+def _readable_layouts(graph: Graph, outputs: Outputs, size: Size, stated_layout: str | None) -> LayoutFits:
+    possible = possible_layouts(outputs, size)
+    if _task_of(graph) != "detect":  # columns for masks or keypoints hide the number of classes
+        possible = dict.fromkeys(possible)
+    contradicts_sidecar = stated_layout is not None and stated_layout not in possible
+    if not possible or contradicts_sidecar:
+        raise InputError(
+            coded(
+                "model.unreadable_output",
+                "{file} gives {shapes}, which is not the output of {layout}. {advice}",
+                file=graph.source,
+                shapes=_shapes_of(outputs),
+                layout=stated_layout or coded("model.any_layout", "any layout that Trapnest knows"),
+                advice=_SEE_THE_GUIDE,
+            )
+        )
+    return possible
 
 
-def _question(source: object, shapes: str, path: Path, likely: list[str], possible: Fits, classes: list[str]) -> str:
-    lines, example = [], []
-    if len(likely) > 1:
-        lines += [f"{source} gives {shapes}, which fits more than one layout. Which made it?"]
-        lines += [f"  {name}: {LAYOUTS[name].meaning}" for name in likely]
-        example += ["  layout: ONE_OF_THOSE_ABOVE"]
-    if not classes:
-        count = possible[likely[0]] if len(likely) == 1 else None
-        lines += [
-            f"{source} does not name its classes{f' (it has {count})' if count else ''}. What are they, in order?"
-        ]
-        example += ["  classes: [egg]" if count == 1 else "  classes: [bird, egg]"]
-    return "\n".join([*lines, f"Answer in a file named {path}, like this:", *example])
+def _shapes_of(outputs: Outputs) -> CodedText:
+    *earlier, last = [str([1, *output.shape]) for output in outputs]
+    shapes = coded("model.shape", "{shape}", shape=last)
+    for shape in reversed(earlier):
+        shapes = coded("model.shapes", "{first} and {rest}", first=shape, rest=shapes)
+    return shapes
 
 
-def _decoder(layout: str, classes: list[str], answers: Answers, path: Path) -> NativeFormat:
-    given = {name.casefold(): threshold for name, threshold in answers.thresholds.items()}
-    if unknown := given.keys() - {name.casefold() for name in classes}:
-        raise InputError(f"{path}: thresholds: the model has no class {min(unknown)!r}. It has {', '.join(classes)}")
+def _layout_question(
+    graph: Graph, outputs: Outputs, likely: list[str], sidecar_path: Path, *, knows_classes: bool
+) -> CodedText:
+    lines = [
+        coded(
+            "model.which_layout",
+            "{file} gives {shapes}, which fits more than one layout. Which made it?",
+            file=graph.source,
+            shapes=_shapes_of(outputs),
+        )
+    ]
+    for name in likely:
+        lines.append(coded("model.layout_choice", "  {name}: {family}", name=name, family=LAYOUTS[name].description))
+    example = "  layout: ONE_OF_THOSE_ABOVE"
+    if not knows_classes:
+        lines.append(_ask_for_classes(graph, None))
+        example += "\n  classes: [bird, egg]"
+    return _with_example(lines, sidecar_path, example)
+
+
+def _classes_question(graph: Graph, class_count: int | None, sidecar_path: Path) -> CodedText:
+    example = "  classes: [egg]" if class_count == 1 else "  classes: [bird, egg]"
+    return _with_example([_ask_for_classes(graph, class_count)], sidecar_path, example)
+
+
+def _ask_for_classes(graph: Graph, class_count: int | None) -> CodedText:
+    if class_count:
+        return coded(
+            "model.which_counted_classes",
+            "{file} does not name its classes (it has {count}). What are they, in order?",
+            file=graph.source,
+            count=class_count,
+        )
+    return coded("model.which_classes", "{file} does not name its classes. What are they, in order?", file=graph.source)
+
+
+def _with_example(lines: list[CodedText], sidecar_path: Path, example: str) -> CodedText:
+    """Joins the lines of a question, and ends it with the sidecar that would answer it."""
+    text = coded(
+        "model.answer_in_sidecar",
+        "Answer in a file named {sidecar}, like this:\n{example}",
+        sidecar=sidecar_path,
+        example=example,
+    )
+    for line in reversed(lines):
+        text = coded("model.lines", "{first}\n{rest}", first=line, rest=text)
+    return text
+
+
+def _decoder(layout: str, classes: list[str], sidecar: ModelSidecar, sidecar_path: Path) -> NativeFormat:
+    thresholds = {name.casefold(): threshold for name, threshold in sidecar.thresholds.items()}
+    if unknown := thresholds.keys() - {name.casefold() for name in classes}:
+        raise InputError(
+            coded(
+                "model.threshold_of_no_class",
+                "{sidecar}: thresholds: the model has no class {name!r}. It has {classes}",
+                sidecar=sidecar_path,
+                name=min(unknown),
+                classes=classes,
+            )
+        )
     return NativeFormat(
         arch=layout,
         classes=classes,
-        crop_px=STRIDE_PX,
+        crop_px=STRIDE_PX,  # the two sizes are unused, since `ForeignFormat` prepares the pictures
         whole_px=STRIDE_PX,
-        thresholds=[given.get(name.casefold(), CONFIDENT_SCORE) for name in classes],
-        overlap=LAYOUTS[layout].overlap,
+        thresholds=[thresholds.get(name.casefold(), CONFIDENT_SCORE) for name in classes],
+        overlap=LAYOUTS[layout].nms_iou,
     )
