@@ -1,4 +1,4 @@
-"""Tables as people save them: any common separator, titles and empty rows, and headings in their own words."""
+"""Reads CSV files and workbooks as people save them: with any common separator, titles, and their own headings."""
 
 import csv
 import io
@@ -13,87 +13,182 @@ from zipfile import BadZipFile, ZipFile
 
 from python_calamine import CalamineError, CalamineWorkbook
 
+from trapnest.coded_text import CodedText, coded, verbatim
 from trapnest.errors import InputError
 
-MAX_BYTES = 256 << 20
-MAX_CELLS = 20_000_000
-HEADER_WITHIN = 30  # rows
+MAX_BYTES = 256 << 20  # of a file, and of a workbook once unpacked; it is all held in memory
+MAX_CELLS = 20_000_000  # in one sheet, counting the empty ones, for the same reason
+HEADER_WITHIN = 30  # rows, which leaves room for titles and notes above the header
+
+FileName = str | CodedText
+"""What an error calls the file: its name, or words such as "the file"."""
+
 _SEPARATORS = ",;\t|"
-_ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-_CORNER = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
-_OPEN_DOCUMENT = b"opendocument"
-_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}  # as a Chinese keyboard types digits and letters
+_SNIFF_CHARACTERS = 100_000  # of the start of a text file, from which its separator is guessed
+_SNIFF_LINES = 200
+_ZIP_MAGIC = b"PK\x03\x04"
+_XLS_MAGIC = b"\xd0\xcf\x11\xe0"
+_OPEN_DOCUMENT_MARK = b"opendocument"  # in the media type, which an .ods file holds unpacked at its start
+_FAR_CORNER = re.compile(rb'<dimension ref="\w+:(?P<column>[A-Z]{1,3})(?P<row>\d{1,9})"')
+_FULL_WIDTH_TO_ASCII = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}  # as a Chinese keyboard types them
 _EXACT_DIGITS = 15  # a spreadsheet keeps no more of a number
 
 
 class Row(NamedTuple):
+    """The trimmed cells of one row, with its number in the file, counted from 1."""
+
     line: int
     cells: list[str]
 
     def cell(self, column: int | None) -> str:
-        return self.cells[column] if column is not None and column < len(self.cells) else ""
+        """Returns one cell. It is empty if the table has no such column, or the row ends before it."""
+        if column is None or column >= len(self.cells):
+            return ""
+        return self.cells[column]
 
 
 class Table(NamedTuple):
+    """The rows under a header, and where each field lies in them."""
+
     columns: dict[str, int]
-    """Where each field that was found lies."""
+    """The index of each field that was found."""
     rows: list[Row]
     header: Row | None = None
 
 
-def read_rows(content: bytes, name: str) -> list[Row]:
-    """The rows that hold anything, with each cell trimmed. Of a workbook, its first sheet that has any."""
+def read_rows(content: bytes, name: FileName) -> list[Row]:
+    """Returns the rows that hold anything. Of a workbook, it takes the first sheet that has any."""
     return next(iter(read_sheets(content, name).values()), [])
 
 
-def read_sheets(content: bytes, name: str) -> dict[str, list[Row]]:
-    """Each sheet that holds anything. A text file is one sheet, with no name."""
+def read_sheets(content: bytes, name: FileName) -> dict[str, list[Row]]:
+    """Returns each sheet that holds anything, without its empty rows. A text file is one sheet, with no name."""
     if len(content) > MAX_BYTES:
-        raise InputError(f"{name} is larger than {MAX_BYTES >> 20} MB. Split it")
-    sheets = _workbook(content, name) if content.startswith((_ZIP, _OLD_EXCEL)) else {"": _text_rows(content, name)}
-    return {sheet: kept for sheet, rows in sheets.items() if (kept := [row for row in rows if any(row.cells)])}
+        raise InputError(
+            coded("table.too_large", "{file} is larger than {mb} MB. Split it", file=name, mb=MAX_BYTES >> 20)
+        )
+    is_workbook = content.startswith((_ZIP_MAGIC, _XLS_MAGIC))
+    sheets = _read_workbook(content, name) if is_workbook else {"": _read_csv(content, name)}
+    filled_sheets = {}
+    for sheet, rows in sheets.items():
+        if filled_rows := [row for row in rows if any(row.cells)]:
+            filled_sheets[sheet] = filled_rows
+    return filled_sheets
 
 
-def _workbook(content: bytes, name: str) -> dict[str, list[Row]]:
+def under_headings(rows: Sequence[Row], headings: Mapping[str, Collection[str]], name: FileName) -> Table | None:
+    """Returns the table whose header is the early row that names most fields, or None if no row names any.
+
+    `headings` has each field's possible headings, best first, as `plain_heading` spells them.
+    """
+    columns: dict[str, int] = {}
+    header_index = 0
+    for index, row in enumerate(rows[:HEADER_WITHIN]):
+        found = _find_columns(row, headings, name)
+        if len(found) > len(columns):
+            columns = found
+            header_index = index
+    if not columns:
+        return None
+    header = rows[header_index]
+    body = [row for row in rows[header_index + 1 :] if row.cells != header.cells]  # a header may repeat on each page
+    return Table(columns, body, header)
+
+
+def plain_heading(text: str) -> str:
+    """Normalises a heading, so that `Tag_ID`, `tag id` and `Tag ID (RFID)` are the same."""
+    return re.sub(r"[(（\[].*?[)）\]]|[\W_]", "", text.casefold())
+
+
+def _find_columns(row: Row, headings: Mapping[str, Collection[str]], name: FileName) -> dict[str, int]:
+    cells = [plain_heading(cell) for cell in row.cells]
+    columns = {}
+    for field, spellings in headings.items():
+        heading = next((spelling for spelling in spellings if spelling in cells), None)
+        if not heading:
+            continue
+        if cells.count(heading) > 1:
+            raise InputError(
+                coded(
+                    "table.repeated_heading",
+                    "{file}, line {line}: two columns are headed {heading!r}. Rename one",
+                    file=name,
+                    line=row.line,
+                    heading=heading,
+                )
+            )
+        columns[field] = cells.index(heading)
+    return columns
+
+
+def _read_workbook(content: bytes, name: FileName) -> dict[str, list[Row]]:
+    is_excel = _OPEN_DOCUMENT_MARK not in content[:100]
     try:
-        if content.startswith(_ZIP):
-            _check_extent(ZipFile(io.BytesIO(content)), name)
+        if content.startswith(_ZIP_MAGIC):
+            _check_unpacked_size(ZipFile(io.BytesIO(content)), name)
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        excel = _OPEN_DOCUMENT not in content[:100]
-        sheets = {sheet: _grid(book, sheet, merges=excel) for sheet in book.sheet_names}
+        grids = {sheet: _read_grid(book, sheet, fill_merged=is_excel) for sheet in book.sheet_names}
     except (CalamineError, BadZipFile, zlib.error, ValueError, EOFError, RuntimeError):  # as zipfile reports damage
-        raise InputError(f"{name} is damaged, or has a password. Open it, and save it again as .xlsx") from None
-    return {
-        sheet: [Row(line, [_spelt(cell) for cell in cells]) for line, cells in enumerate(rows, 1)]
-        for sheet, rows in sheets.items()
-    }
+        fault = coded(
+            "table.damaged", "{file} is damaged, or has a password. Open it, and save it again as .xlsx", file=name
+        )
+        raise InputError(fault) from None
+    return {sheet: _rows_of(grid) for sheet, grid in grids.items()}
 
 
-def _grid(book: CalamineWorkbook, name: str, merges: bool) -> Sequence[Sequence[object]]:
-    """A cell that is merged down several rows, as a sire's is over his daughters, belongs to each of them."""
-    sheet = book.get_sheet_by_name(name, load_merged_cells=merges)
-    rows = sheet.to_python(skip_empty_area=False)
-    for (top, left), (bottom, right) in sheet.merged_cell_ranges if merges else ():
-        for row in rows[top + 1 : bottom + 1]:
-            if left == right < len(row):
-                row[left] = rows[top][left]
-    return rows
+def _read_grid(book: CalamineWorkbook, sheet_name: str, *, fill_merged: bool) -> Sequence[Sequence[object]]:
+    sheet = book.get_sheet_by_name(sheet_name, load_merged_cells=fill_merged)
+    grid = sheet.to_python(skip_empty_area=False)
+    if not fill_merged:
+        return grid
+    # A cell that is merged down several rows, as a sire's is over his daughters, belongs to each of them.
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges:
+        for row in grid[top + 1 : bottom + 1]:
+            if left == right and left < len(row):
+                row[left] = grid[top][left]
+    return grid
 
 
-def _check_extent(book: ZipFile, name: str) -> None:
-    """A sheet is read as a full grid, so one stray cell in its far corner would take all of the memory."""
-    if sum(part.file_size for part in book.infolist()) > MAX_BYTES:
-        raise InputError(f"{name} unpacks to more than {MAX_BYTES >> 20} MB. Split it")
-    for part in book.namelist():
-        if part.startswith("xl/worksheets/") and (corner := _CORNER.search(book.open(part).read(4096))):
-            columns = sum((letter - ord("@")) * 26**place for place, letter in enumerate(reversed(corner[1])))
-            if columns * int(corner[2]) > MAX_CELLS:
-                cell = (corner[1] + corner[2]).decode()
-                raise InputError(f"{name} has a sheet that reaches to cell {cell}. Copy the table to a new workbook")
+def _rows_of(grid: Sequence[Sequence[object]]) -> list[Row]:
+    return [Row(line, [_cell_text(cell) for cell in cells]) for line, cells in enumerate(grid, 1)]
 
 
-def _spelt(cell: object) -> str:
-    """A workbook's cell as a text file would have it."""
+def _check_unpacked_size(archive: ZipFile, name: FileName) -> None:
+    """Refuses a zip bomb, and a sheet with a stray cell in its far corner, since a sheet is read as a full grid."""
+    if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
+        raise InputError(
+            coded(
+                "table.unpacks_too_large",
+                "{file} unpacks to more than {mb} MB. Split it",
+                file=name,
+                mb=MAX_BYTES >> 20,
+            )
+        )
+    for member in archive.namelist():
+        if not member.startswith("xl/worksheets/"):
+            continue
+        corner = _FAR_CORNER.search(archive.open(member).read(4096))
+        if corner and _column_number(corner["column"]) * int(corner["row"]) > MAX_CELLS:
+            raise InputError(
+                coded(
+                    "table.sheet_too_large",
+                    "{file} has a sheet that reaches to cell {cell}. Copy the table to a new workbook",
+                    file=name,
+                    cell=(corner["column"] + corner["row"]).decode(),
+                )
+            )
+
+
+def _column_number(letters: bytes) -> int:
+    """Returns 1 for A, 26 for Z, 27 for AA, and so on."""
+    number = 0
+    for letter in letters:
+        number = 26 * number + (letter - ord("A") + 1)
+    return number
+
+
+def _cell_text(cell: object) -> str:
+    """Returns a workbook's cell as a text file would have it."""
     match cell:
         case float() | int() if abs(cell) >= 10**_EXACT_DIGITS:
             return f"{cell:.5E}"  # its last digits are lost, and must not pass for a band's
@@ -102,55 +197,43 @@ def _spelt(cell: object) -> str:
         case datetime() if cell.time() == time():
             return str(cell.date())
         case _:
-            return _bare(str(cell))
+            return _clean_cell(str(cell))
 
 
-def _text_rows(content: bytes, name: str) -> list[Row]:
+def _read_csv(content: bytes, name: FileName) -> list[Row]:
     try:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError:
-        raise InputError(f"{name} is not UTF-8 text. Save it as 'CSV UTF-8' or as .xlsx") from None
-    separator = max(_SEPARATORS, key=lambda candidate: _evenness(text, candidate))
+        fault = coded("table.not_utf8", "{file} is not UTF-8 text. Save it as 'CSV UTF-8' or as .xlsx", file=name)
+        raise InputError(fault) from None
+    separator = max(_SEPARATORS, key=lambda candidate: _separator_score(text, candidate))
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     try:
-        return [Row(reader.line_num, [_bare(cell) for cell in cells]) for cells in reader]
+        return [Row(reader.line_num, [_clean_cell(cell) for cell in cells]) for cells in reader]
     except csv.Error as error:
-        raise InputError(f"{name}, line {reader.line_num}: {error}. Check its quotation marks") from None
+        fault = coded(
+            "table.bad_csv",
+            "{file}, line {line}: {cause}. Check its quotation marks",
+            file=name,
+            line=reader.line_num,
+            cause=verbatim(str(error)),
+        )
+        raise InputError(fault) from None
 
 
-def under_headings(rows: Sequence[Row], headings: Mapping[str, Collection[str]], name: str) -> Table | None:
-    """Finds the header: the early row that names most fields. `headings` has each field's names, best first."""
-    found = [(_columns(row, headings, name), index) for index, row in enumerate(rows[:HEADER_WITHIN])]
-    columns, index = max(found, key=lambda candidate: len(candidate[0]), default=({}, 0))
-    if not columns:
-        return None
-    return Table(columns, [row for row in rows[index + 1 :] if row.cells != rows[index].cells], rows[index])
+def _separator_score(text: str, separator: str) -> tuple[int, int]:
+    """Returns how many of the first rows this separator cuts into the same number of cells, and that number."""
+    sample = text[:_SNIFF_CHARACTERS].replace("\0", "")
+    lines = islice(io.StringIO(sample, newline=""), _SNIFF_LINES)
+    rows_by_width = Counter(len(cells) for cells in csv.reader(lines, delimiter=separator) if len(cells) > 1)
+    return max(((rows, width) for width, rows in rows_by_width.items()), default=(0, 0))
 
 
-def plain_heading(text: str) -> str:
-    """`Tag_ID`, `tag id` and `Tag ID (RFID)` are one heading."""
-    return re.sub(r"[(（\[].*?[)）\]]|[\W_]", "", text.casefold())
-
-
-def _columns(row: Row, headings: Mapping[str, Collection[str]], name: str) -> dict[str, int]:
-    cells = [plain_heading(cell) for cell in row.cells]
-    columns = {}
-    for field, names in headings.items():
-        if heading := next((heading for heading in names if heading in cells), None):
-            if cells.count(heading) > 1:
-                raise InputError(f"{name}, line {row.line}: two columns are headed {heading!r}. Rename one")
-            columns[field] = cells.index(heading)
-    return columns
-
-
-def _evenness(text: str, separator: str) -> tuple[int, int]:
-    """How many of the first rows this separator cuts into the same number of cells, and that number."""
-    lines = islice(io.StringIO(text[:100_000].replace("\0", ""), newline=""), 200)
-    widths = Counter(len(cells) for cells in csv.reader(lines, delimiter=separator) if len(cells) > 1)
-    return max(((count, width) for width, count in widths.items()), default=(0, 0))
-
-
-def _bare(cell: str) -> str:
-    """Without the marks by which people keep a spreadsheet from taking a band for a number."""
-    cell = (cell if cell.isascii() else cell.translate(_FULL_WIDTH)).strip()
-    return cell[2:-1] if cell.startswith('="') and cell.endswith('"') else cell.removeprefix("'")
+def _clean_cell(cell: str) -> str:
+    """Trims a cell, and removes the marks by which people keep a spreadsheet from taking a band for a number."""
+    if not cell.isascii():
+        cell = cell.translate(_FULL_WIDTH_TO_ASCII)
+    cell = cell.strip()
+    if cell.startswith('="') and cell.endswith('"'):
+        return cell[2:-1]
+    return cell.removeprefix("'")

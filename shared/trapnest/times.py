@@ -1,57 +1,76 @@
-"""Dates and times as people, spreadsheets and cameras write them. One with no offset is in the farm's zone."""
+"""Parses dates and times as people, spreadsheets and cameras write them. One with no offset is in the farm's zone."""
 
 import re
 from collections.abc import Iterable
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from typing import Literal
 
+from trapnest.coded_text import coded
+
 DateOrder = Literal["dmy", "mdy"]
+
+MAX_LENGTH = 64  # characters; the rest of a cell is not read, which bounds the patterns' work
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.年] ?(\d\d?)[-/.月] ?(\d\d?)[日.]?|(\d{4})(\d\d)(\d\d)")
 _YEAR_LAST = re.compile(r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4}|\d\d)")
 _DAY_THEN_MONTH = re.compile(r"(?P<day>\d\d?)\.?[- ](?P<month>[a-z]{3,9})\.?[-, ]+(?P<year>\d{4}|\d\d)")
 _MONTH_THEN_DAY = re.compile(r"(?P<month>[a-z]{3,9})\.? (?P<day>\d\d?),? (?P<year>\d{4})")
-_CLOCK = re.compile(
+_TIME_OF_DAY = re.compile(
     r"(?:t|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
     r" ?(?P<half>[ap]m)? ?(?P<offset>z|utc|gmt|[-+]\d\d(?::?\d\d)?)?$"
 )
-_IN_NAME = re.compile(
-    r"(?<!\d)((?:19|20)\d\d)([-_./]?)(\d\d)\2(\d\d)(?:[-_ tT./]{0,3}| at )(\d\d)[-_.:h/]?(\d\d)"
-    r"(?:[-_.:m/]?(\d\d)(?:[-_.,]?(\d{6}|\d{3})(?!\d))?)?(?!\d)(Z(?![a-z])|\+\d\d:?\d\d)?"
+_TIME_IN_NAME = re.compile(
+    r"(?<!\d)((?:19|20)\d\d)([-_./]?)(\d\d)\2(\d\d)"  # the date, with one separator throughout or none
+    r"(?:[-_ tT./]{0,3}| at )(\d\d)[-_.:h/]?(\d\d)"  # the hour and minute
+    r"(?:[-_.:m/]?(\d\d)(?:[-_.,]?(\d{6}|\d{3})(?!\d))?)?"  # any second, and its fraction
+    r"(?!\d)(Z(?![a-z])|\+\d\d:?\d\d)?"  # any offset
 )
-_UNIX = re.compile(r"(?<![\d.])(?:(1\d{9})(\.\d+)?|(1\d{12}))(?!\d)")
-_SPREADSHEET_DAYS = re.compile(r"[3-6]\d{4}([.,]\d+)?")
-_SPREADSHEET_DAY_ZERO = date(1899, 12, 30)
-MAX_LENGTH = 64
+_COMPACT_TIME = re.compile(r"[\d._t-]+z?")
+_UNIX_TIME = re.compile(r"(?<![\d.])(?:1\d{9}(?:\.\d+)?|(?P<milliseconds>1\d{12}))(?!\d)")
+_SPREADSHEET_SERIAL = re.compile(r"[3-6]\d{4}([.,]\d+)?")  # days since the epoch below, from 1982 to 2091
+_SPREADSHEET_EPOCH = date(1899, 12, 30)
+_CENTURY_PIVOT = 70  # a year of two digits is taken to lie from 1970 to 2069
+_PLAUSIBLE_YEARS = range(1971, 2200)  # 1970 is what a clock that was never set says
+_DAY_S = 86400
 
 
 class AmbiguousDate(ValueError):
-    """Its day and month could be either way round."""
+    """A date's day and month could be either way round."""
 
 
 def parse_date(text: str, order: DateOrder | None = None) -> date:
-    """The day that is written, whatever time of day follows it."""
-    return _day(_split(text)[0], order)
+    """Returns the day that is written, whatever time of day follows it."""
+    date_text, _ = _split(text)
+    return _parse_day(date_text, order)
 
 
 def parse_time(text: str, zone: tzinfo, order: DateOrder | None = None) -> datetime:
-    day_text, clock = _split(text)
-    if clock:
-        return datetime.combine(_day(day_text, order), _time_of_day(clock), _offset(clock["offset"]) or zone)
-    if _SPREADSHEET_DAYS.fullmatch(day_text) and not day_text.isdigit():
-        seconds = round(float(day_text.replace(",", ".")) * 86400)
-        return datetime.combine(_SPREADSHEET_DAY_ZERO, time(), zone) + timedelta(seconds=seconds)
-    if re.fullmatch(r"[\d._t-]+z?", day_text) and (compact := time_in_name(day_text.upper(), zone)):
-        return compact
-    raise ValueError(f"{text[:MAX_LENGTH]!r} is not a date and time. Write it like 2026-03-01 05:12:09")
+    """Returns the moment that is written. A date with no time of day is refused."""
+    date_text, time_of_day = _split(text)
+    if time_of_day:
+        day = _parse_day(date_text, order)
+        return datetime.combine(day, _parse_time_of_day(time_of_day), _parse_offset(time_of_day["offset"]) or zone)
+    if _SPREADSHEET_SERIAL.fullmatch(date_text) and not date_text.isdigit():
+        days = float(date_text.replace(",", "."))
+        return datetime.combine(_SPREADSHEET_EPOCH, time(), zone) + timedelta(seconds=round(days * _DAY_S))
+    if _COMPACT_TIME.fullmatch(date_text) and (moment := time_in_name(date_text.upper(), zone)):
+        return moment
+    raise ValueError(
+        coded(
+            "time.not_a_time",
+            "{value!r} is not a date and time. Write it like 2026-03-01 05:12:09",
+            value=text[:MAX_LENGTH],
+        )
+    )
 
 
 def date_order(texts: Iterable[str]) -> DateOrder | None:
-    """Which way round a column's days and months are, if any of its dates shows it."""
+    """Returns which way round a column's days and months are, if any of its dates shows it."""
     for text in texts:
-        if match := _YEAR_LAST.fullmatch(_split(text)[0]):
-            if int(match[1]) > 12 or "." in match[0]:  # no country puts the month first with dots
+        date_text, _ = _split(text)
+        if match := _YEAR_LAST.fullmatch(date_text):
+            if int(match[1]) > 12 or "." in date_text:  # no country puts the month first with dots
                 return "dmy"
             if int(match[2]) > 12:
                 return "mdy"
@@ -59,68 +78,96 @@ def date_order(texts: Iterable[str]) -> DateOrder | None:
 
 
 def time_in_name(name: str, zone: tzinfo) -> datetime | None:
-    """The first time in a file's name, written year first or as Unix time."""
-    for match in _IN_NAME.finditer(name):
+    """Returns the first time in a file's name, written year first or as Unix time."""
+    for match in _TIME_IN_NAME.finditer(name):
         year, _, month, day, hour, minute, second, fraction, offset = match.groups("")
         try:
-            clock = time(int(hour), int(minute), int(second or 0), _microseconds(fraction))
-            return datetime.combine(date(int(year), int(month), int(day)), clock, _offset(offset.lower()) or zone)
-        except ValueError:
+            found_day = date(int(year), int(month), int(day))
+            time_of_day = time(int(hour), int(minute), int(second or 0), _microseconds(fraction))
+            return datetime.combine(found_day, time_of_day, _parse_offset(offset.lower()) or zone)
+        except ValueError:  # the digits only looked like a time
             continue
-    if unix := _UNIX.search(name):
-        return datetime.fromtimestamp(int(unix[3]) / 1000 if unix[3] else float(unix[0]), UTC)
-    return None
+    unix = _UNIX_TIME.search(name)
+    if unix is None:
+        return None
+    if unix["milliseconds"]:
+        return datetime.fromtimestamp(int(unix["milliseconds"]) / 1000, UTC)
+    return datetime.fromtimestamp(float(unix[0]), UTC)
 
 
 def _split(text: str) -> tuple[str, re.Match[str] | None]:
+    """Returns the text of the date, in lower case, and the time of day that follows it, if one does."""
     text = " ".join(text[:MAX_LENGTH].lower().split())
-    clock = _CLOCK.search(text)
-    return (text[: clock.start()] if clock else text), clock
+    time_of_day = _TIME_OF_DAY.search(text)
+    if time_of_day is None:
+        return text, None
+    return text[: time_of_day.start()], time_of_day
 
 
-def _day(text: str, order: DateOrder | None) -> date:
-    if _SPREADSHEET_DAYS.fullmatch(text):
-        return _SPREADSHEET_DAY_ZERO + timedelta(int(text[:5]))
+def _parse_day(text: str, order: DateOrder | None) -> date:
+    if _SPREADSHEET_SERIAL.fullmatch(text):
+        return _SPREADSHEET_EPOCH + timedelta(days=int(text[:5]))
+    year, month, day = _year_month_day(text, order)
+    if year < _CENTURY_PIVOT:
+        year += 2000
+    elif year < 100:
+        year += 1900
+    if year in _PLAUSIBLE_YEARS:
+        try:
+            return date(year, month, day)
+        except ValueError:
+            pass
+    raise ValueError(coded("time.no_such_day", "there is no day {value!r}", value=text))
+
+
+def _year_month_day(text: str, order: DateOrder | None) -> tuple[int, int, int]:
     if match := _YEAR_FIRST.fullmatch(text):
         year, month, day = (int(part) for part in match.groups() if part)
-    elif match := _YEAR_LAST.fullmatch(text):
-        day, month, year = map(int, match.groups())
-        order = order or date_order([text])
-        if order is None and day != month:
-            raise AmbiguousDate(f"in {text!r} either number could be the month")
-        if order == "mdy":
-            day, month = month, day
-    elif (match := _DAY_THEN_MONTH.fullmatch(text) or _MONTH_THEN_DAY.fullmatch(text)) and match["month"][
-        :3
-    ] in _MONTHS:
-        year, month, day = int(match["year"]), _MONTHS.index(match["month"][:3]) + 1, int(match["day"])
-    else:
-        raise ValueError(f"{text!r} is not a date. Write it like 2026-03-01")
-    year += 0 if year >= 100 else 2000 if year < 70 else 1900
-    try:
-        found = date(year, month, day)
-    except ValueError:
-        found = None
-    if found is None or not 1970 < year < 2200:
-        raise ValueError(f"there is no day {text!r}")
-    return found
+        return year, month, day
+    if match := _YEAR_LAST.fullmatch(text):
+        return _resolve_order(match, order or date_order([text]))
+    match = _DAY_THEN_MONTH.fullmatch(text) or _MONTH_THEN_DAY.fullmatch(text)
+    if match and match["month"][:3] in _MONTHS:
+        month = _MONTHS.index(match["month"][:3]) + 1
+        return int(match["year"]), month, int(match["day"])
+    raise ValueError(coded("time.not_a_date", "{value!r} is not a date. Write it like 2026-03-01", value=text))
 
 
-def _time_of_day(clock: re.Match[str]) -> time:
-    hour = int(clock["hour"])
-    if clock["half"]:
-        hour = hour % 12 + (12 if clock["half"] == "pm" else 0)
-    return time(hour, int(clock["minute"]), int(clock["second"] or 0), _microseconds(clock["fraction"] or ""))
+def _resolve_order(year_last: re.Match[str], order: DateOrder | None) -> tuple[int, int, int]:
+    first, second, year = map(int, year_last.groups())
+    if order is None and first != second:
+        raise AmbiguousDate(
+            coded("time.ambiguous_date", "in {value!r} either number could be the month", value=year_last[0])
+        )
+    if order == "mdy":
+        return year, first, second
+    return year, second, first
+
+
+def hour_of_day(hour: int, half: str | None) -> int:
+    """Converts an hour that may be followed by `am` or `pm` to the 24-hour clock."""
+    if half == "am":
+        return hour % 12
+    if half == "pm":
+        return hour % 12 + 12
+    return hour
+
+
+def _parse_time_of_day(match: re.Match[str]) -> time:
+    hour = hour_of_day(int(match["hour"]), match["half"])
+    return time(hour, int(match["minute"]), int(match["second"] or 0), _microseconds(match["fraction"] or ""))
 
 
 def _microseconds(fraction: str) -> int:
     return int(fraction[:6].ljust(6, "0"))
 
 
-def _offset(text: str | None) -> tzinfo | None:
+def _parse_offset(text: str | None) -> tzinfo | None:
     if not text:
         return None
-    if text[0] not in "+-":
+    sign = text[0]
+    if sign not in "+-":
         return UTC
     digits = text[1:].replace(":", "")
-    return timezone(timedelta(hours=int(digits[:2]), minutes=int(digits[2:] or 0)) * (-1 if text[0] == "-" else 1))
+    offset = timedelta(hours=int(digits[:2]), minutes=int(digits[2:] or 0))
+    return timezone(-offset if sign == "-" else offset)

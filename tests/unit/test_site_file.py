@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.barnyard import SITE
-from trapnest.errors import InputError
+from trapnest.errors import InputError, coded_error
 from trapnest.site import load_site
 
 
@@ -33,8 +33,16 @@ def load(tmp_path_factory):
     ],
 )
 def test_a_mistake_is_named_with_its_line_and_its_cure(load, right, wrong, message):
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(InputError, match=message) as raised:
         load(SITE.replace(right, wrong))
+    assert coded_error(raised.value).code == "site_file.fault_at_line"
+
+
+def test_a_misspelt_key_keeps_its_code_inside_the_line_and_the_field_that_it_is_in(load):
+    with pytest.raises(InputError) as raised:
+        load(SITE.replace("polygon", "poligon"))
+    reason = coded_error(raised.value).values["reason"].values["reason"]
+    assert (reason.code, reason.values) == ("site.misspelt_key", {"key": "poligon", "similar": "polygon"})
 
 
 def test_a_site_typed_loosely_is_the_same_site(load):

@@ -1,1 +1,1 @@
-"""A Modbus master, for band readers, gauges and relays."""
+"""A Modbus master over RTU and TCP, for band readers, sensors and relays."""

@@ -1,4 +1,4 @@
-"""The site file: barns, cameras, nests, readers and zones."""
+"""The site: its barns, cameras, nests, readers, sensors and zones, as the site file describes them."""
 
 from trapnest.site.loading import load_site
 from trapnest.site.model import Barn, Camera, Nest, Site, Species

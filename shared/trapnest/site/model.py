@@ -1,89 +1,128 @@
-"""What a site file may say. Each field is described where it is defined."""
+"""The schema of the site file, with the checks that span its sections. Each field is described where it is defined."""
 
 import re
 from functools import cached_property
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from trapnest.breeding.species import Species as Species
+from trapnest.coded_text import coded
 from trapnest.errors import InputError
 from trapnest.geometry import NestMap
 from trapnest.site.destinations import FarmOS, HomeAssistant, Webhook
 from trapnest.site.readers import BUILT_IN_PROFILES, ModbusLine, Profile, Reader
-from trapnest.site.section import VEIL, Id, Polygon, Section, require_unique
+from trapnest.site.section import MASK, MAX_QUOTED, Id, Polygon, Section, first_repeated, require_unique
 from trapnest.site.sensors import Sensor
-from trapnest.site.zones import SLOWEST_SNAPSHOTS_S, Deterrent, Zone
+from trapnest.site.zones import MAX_SNAPSHOT_INTERVAL_S, Deterrent, Zone
 
-Species = Literal["goose", "duck", "chicken", "turkey", "quail"]
+MAX_ZONES = 1000  # in a barn, which is as many as the guard's state message holds
 
-MAX_ZONES = 1000  # in a barn
 _SPECIES_SPELLINGS = {"geese": "goose", "hen": "chicken"}
 
+_BARN_IDS = coded("site.barn_ids", "barns' ids")
+_CAMERA_IDS = coded("site.camera_ids", "cameras' ids")
+_DETERRENT_IDS = coded("site.deterrent_ids", "deterrents' ids")
+_LINE_IDS = coded("site.line_ids", "lines' ids")
+_LINE_PORTS = coded("site.line_ports", "lines' ports")
+_NEST_IDS = coded("site.nest_ids", "nests' ids")
+_PROFILE_IDS = coded("site.profile_ids", "reader profiles' ids")
+_SENSOR_IDS = coded("site.sensor_ids", "sensors' ids")
+_ZONE_AND_NEST_IDS = coded("site.zone_and_nest_ids", "zones' or nests' ids")
 
-def _species(text: object) -> object:
-    word = str(text).strip().lower().removesuffix("s")
-    return _SPECIES_SPELLINGS.get(word, word)
+
+def _normalise_species(value: object) -> object:
+    singular = str(value).strip().lower().removesuffix("s")
+    return _SPECIES_SPELLINGS.get(singular, singular)
 
 
-def _timezone(name: str) -> str:
+def _normalise_timezone(name: str) -> str:
     try:
         return ZoneInfo(name).key
     except (ZoneInfoNotFoundError, ValueError, OSError):
         for known in available_timezones():
             if known.lower() == name.lower().replace(" ", "_"):
                 return known
-    raise ValueError(f"{name[:80]!r} is not a time zone. Use a name such as Asia/Shanghai or Europe/Paris")
+    raise ValueError(
+        coded(
+            "site.bad_timezone",
+            "{value!r} is not a time zone. Use a name such as Asia/Shanghai or Europe/Paris",
+            value=name[:MAX_QUOTED],
+        )
+    )
 
 
-def _source(text: str) -> str:
-    if "://" not in text and re.match(r"\w+:.*@", text):  # as a file's name, it would be shown with its password
-        raise ValueError("an address begins with rtsp:// or http://, such as rtsp://user:password@192.168.1.64/main")
+def _check_source(text: str) -> str:
+    has_login = re.match(r"\w+:.*@", text)
+    if has_login and "://" not in text:  # taken for a file's name, it would be shown with its password
+        raise ValueError(
+            coded(
+                "site.source_without_scheme",
+                "an address begins with rtsp:// or http://, such as rtsp://user:password@192.168.1.64/main",
+            )
+        )
     return text
 
 
 class Nest(Section):
-    id: Id = Field(description="Unique within the barn")
+    """A nest that a camera watches."""
+
+    id: Id = Field(description="Its name, which is unique within the barn")
     polygon: Polygon = Field(description="Its corners in order, as [x, y] fractions of the picture from the top left")
-    reader: Reader | None = Field(None, description="Left out where it has none, or another device publishes its tags")
+    reader: Reader | None = Field(
+        None, description="Its band reader. Leave it out if it has none, or if another device publishes its tags"
+    )
 
 
 class NestWithoutCamera(Section):
-    """Its visits and eggs come from its reader and its sensors alone."""
+    """A nest whose visits and eggs come from its reader and its sensors alone."""
 
-    id: Id = Field(description="Unique within the barn")
-    reader: Reader | None = Field(None, description="Left out where another device publishes its tags")
+    id: Id = Field(description="Its name, which is unique within the barn")
+    reader: Reader | None = Field(
+        None, description="Its band reader. Leave it out if another device publishes its tags"
+    )
 
 
 class Camera(Section):
-    id: Id = Field(description="Unique within the barn")
-    source: Annotated[str, AfterValidator(_source)] | None = Field(
+    """A camera, with the nests and zones in its picture."""
+
+    id: Id = Field(description="Its name, which is unique within the barn")
+    source: Annotated[str, AfterValidator(_check_source)] | None = Field(
         None,
         repr=False,
         max_length=2000,
         description="An rtsp:// stream, an http:// snapshot, a video file or a folder of timed pictures. "
-        "Left out where another device publishes this camera's detections",
+        "Leave it out if another device publishes this camera's detections",
     )
-    snapshot_interval_s: float = Field(2, ge=0.2, le=3600, description="Time between HTTP snapshots")
-    nests: list[Nest] = Field([], max_length=256, description="None until they have been drawn")
-    zones: list[Zone] = Field([], max_length=16, description="Where it watches for wild birds")
-
-    @model_validator(mode="after")
-    def _looks_often_enough(self) -> Self:
-        if self.zones and self.snapshot_interval_s > SLOWEST_SNAPSHOTS_S:
-            raise ValueError(f"a camera with zones needs a snapshot_interval_s of {SLOWEST_SNAPSHOTS_S} or less")
-        return self
+    snapshot_interval_s: float = Field(2, ge=0.2, le=3600, description="The time between HTTP snapshots")
+    nests: list[Nest] = Field([], max_length=256, description="The nests in its picture. They may be drawn later")
+    zones: list[Zone] = Field([], max_length=16, description="The places where it watches for wild birds")
 
     @cached_property
     def nest_map(self) -> NestMap:
         return NestMap({nest.id: nest.polygon for nest in self.nests})
 
+    @model_validator(mode="after")
+    def _require_frequent_snapshots_for_zones(self) -> Self:
+        if self.zones and self.snapshot_interval_s > MAX_SNAPSHOT_INTERVAL_S:
+            raise ValueError(
+                coded(
+                    "site.snapshots_too_slow",
+                    "a camera with zones needs a snapshot_interval_s of {limit} or less",
+                    limit=MAX_SNAPSHOT_INTERVAL_S,
+                )
+            )
+        return self
+
 
 class Barn(Section):
-    id: Id = Field(description="Unique within the site")
-    cameras: list[Camera] = Field([], description="None until they have been added")
+    """A building or field whose devices one set of barn services handles."""
+
+    id: Id = Field(description="Its name, which is unique within the site")
+    cameras: list[Camera] = Field([], description="Its cameras. They may be added later")
     lines: list[ModbusLine] = Field(
-        [], max_length=500, description="The Modbus lines that its readers and relays hang on"
+        [], max_length=500, description="The Modbus lines that its readers, sensors and relays are on"
     )
     nests_without_camera: list[NestWithoutCamera] = Field([], max_length=10_000)
     sensors: list[Sensor] = Field([], max_length=10_000)
@@ -91,112 +130,183 @@ class Barn(Section):
 
     @property
     def nests(self) -> list[Nest | NestWithoutCamera]:
-        return [*(nest for camera in self.cameras for nest in camera.nests), *self.nests_without_camera]
-
-    @property
-    def camera_of(self) -> dict[str, str | None]:
-        """By nest, for every nest."""
-        watched = {nest.id: camera.id for camera in self.cameras for nest in camera.nests}
-        return watched | dict.fromkeys(nest.id for nest in self.nests_without_camera)
-
-    @model_validator(mode="after")
-    def _unique_ids(self) -> Self:
-        require_unique("cameras' ids", (camera.id for camera in self.cameras))
-        require_unique("nests' ids", (nest.id for nest in self.nests))
-        require_unique("lines' ids", (line.id for line in self.lines))
-        require_unique("lines' ports", (line.port for line in self.lines))
-        return self
-
-    @property
-    def readers(self) -> dict[str, Reader]:
-        """By nest."""
-        return {nest.id: nest.reader for nest in self.nests if nest.reader}
-
-    @model_validator(mode="after")
-    def _readers_are_wired(self) -> Self:
-        lines = {line.id for line in self.lines}
-        for nest, reader in self.readers.items():
-            if reader.line not in lines:
-                raise ValueError(
-                    f"the reader of nest {nest} is on line {reader.line!r}. Add that to the barn's 'lines'"
-                )
-        require_unique("readers", (f"unit {reader.unit} on {reader.line}" for reader in self.readers.values()))
-        return self
-
-    @model_validator(mode="after")
-    def _sensors_are_placed(self) -> Self:
-        require_unique("sensors' ids", (sensor.id for sensor in self.sensors))
-        nests, lines = {None, *self.camera_of}, {line.id for line in self.lines}
-        for sensor in self.sensors:
-            if sensor.nest not in nests:
-                raise ValueError(f"sensor {sensor.id} is at nest {sensor.nest!r}. Add that nest, or remove the sensor")
-            if sensor.modbus and sensor.modbus.line not in lines:
-                raise ValueError(
-                    f"sensor {sensor.id} is on line {sensor.modbus.line!r}. Add that to the barn's 'lines'"
-                )
-        return self
+        watched = [nest for camera in self.cameras for nest in camera.nests]
+        return [*watched, *self.nests_without_camera]
 
     @property
     def zones(self) -> list[Zone]:
         return [zone for camera in self.cameras for zone in camera.zones]
 
-    def line_of(self, deterrent: Deterrent) -> ModbusLine | None:
-        return next((line for line in self.lines if deterrent.modbus and line.id == deterrent.modbus.line), None)
+    @property
+    def camera_of(self) -> dict[str, str | None]:
+        """The camera of every nest, by nest. It is None for a nest without one."""
+        watched = {nest.id: camera.id for camera in self.cameras for nest in camera.nests}
+        return watched | dict.fromkeys(nest.id for nest in self.nests_without_camera)
 
-    def outlet_of(self, deterrent: Deterrent) -> str:
-        """What it switches, in words that stay the same when it is renamed."""
-        if (coil := deterrent.modbus) and (line := self.line_of(deterrent)):
-            box = f" in barn {self.id}" if line.address.kind == "serial" else ""
-            return f"coil {coil.coil} of unit {coil.unit} on {line.port}{box}"
-        return f"topic {deterrent.mqtt and deterrent.mqtt.topic}"
+    @property
+    def readers(self) -> dict[str, Reader]:
+        """The band readers, by nest."""
+        return {nest.id: nest.reader for nest in self.nests if nest.reader}
 
     @property
     def polled_lines(self) -> list[ModbusLine]:
-        """The gateway's. One that carries only relays is the guard's alone."""
-        relays = {each.modbus.line for each in self.deterrents if each.modbus}
-        return [line for line in self.lines if line.id not in relays - self._lines_with_inputs]
+        """The lines that the gateway opens. One that carries only relays is the guard's alone."""
+        with_relays = {deterrent.modbus.line for deterrent in self.deterrents if deterrent.modbus}
+        with_only_relays = with_relays - self._lines_with_inputs
+        return [line for line in self.lines if line.id not in with_only_relays]
+
+    def line_of(self, deterrent: Deterrent) -> ModbusLine | None:
+        if deterrent.modbus is None:
+            return None
+        return next((line for line in self.lines if line.id == deterrent.modbus.line), None)
+
+    def outlet_of(self, deterrent: Deterrent) -> str:
+        """Returns what a deterrent switches, in words that stay the same when it is renamed. They are a Redis key."""
+        if deterrent.mqtt:
+            return f"topic {deterrent.mqtt.topic}"
+        coil = deterrent.modbus
+        line = self.line_of(deterrent)
+        assert coil and line, "validation demands a topic, or a coil on one of the barn's lines"
+        outlet = f"coil {coil.coil} of unit {coil.unit} on {line.port}"
+        if line.address.kind == "serial":  # each barn's machine has its own /dev/ttyUSB0
+            return f"{outlet} in barn {self.id}"
+        return outlet
 
     @property
     def _lines_with_inputs(self) -> set[str]:
-        gauges = (sensor.modbus.line for sensor in self.sensors if sensor.modbus)
-        return {*gauges, *(reader.line for reader in self.readers.values())}
+        with_sensors = {sensor.modbus.line for sensor in self.sensors if sensor.modbus}
+        return with_sensors | {reader.line for reader in self.readers.values()}
 
     @model_validator(mode="after")
-    def _zones_have_their_deterrents(self) -> Self:
-        if len(self.zones) > MAX_ZONES:
-            raise ValueError(f"it has more than {MAX_ZONES} zones. Make two barns of it")
-        require_unique("zones' or nests' ids", [*(zone.id for zone in self.zones), *self.camera_of])
-        require_unique("deterrents' ids", known := [each.id for each in self.deterrents])
-        for zone in self.zones:
-            if strange := [name for name in zone.deterrents if name not in known]:
-                raise ValueError(f"zone {zone.id} fires {strange[0]!r}. Add that to the barn's 'deterrents'")
+    def _require_unique_ids(self) -> Self:
+        require_unique(_CAMERA_IDS, (camera.id for camera in self.cameras))
+        require_unique(_NEST_IDS, (nest.id for nest in self.nests))
+        require_unique(_LINE_IDS, (line.id for line in self.lines))
+        require_unique(_LINE_PORTS, (line.port for line in self.lines))
         return self
 
     @model_validator(mode="after")
-    def _relays_are_wired(self) -> Self:
-        lines, coils = {line.id: line for line in self.lines}, {d.id: d.modbus for d in self.deterrents if d.modbus}
-        for name, coil in coils.items():
-            if coil.line not in lines:
-                raise ValueError(f"deterrent {name} is on line {coil.line!r}. Add that to the barn's 'lines'")
-            if lines[coil.line].address.kind != "tcp" and coil.line in self._lines_with_inputs:
+    def _check_readers(self) -> Self:
+        lines = {line.id for line in self.lines}
+        readers = self.readers
+        for nest, reader in readers.items():
+            if reader.line not in lines:
                 raise ValueError(
-                    f"deterrent {name} shares line {coil.line} with readers or sensors, and RS-485 has one master. "
-                    "Give the relays an adapter of their own, or use a Modbus TCP gateway"
+                    coded(
+                        "site.reader_line_missing",
+                        "the reader of nest {nest} is on line {line!r}. Add that to the barn's 'lines'",
+                        nest=nest,
+                        line=reader.line,
+                    )
+                )
+        if shared := first_repeated((reader.unit, reader.line) for reader in readers.values()):
+            unit, line = shared
+            raise ValueError(
+                coded(
+                    "site.readers_share_unit",
+                    "two readers are both 'unit {unit} on {line}'. Give each its own",
+                    unit=unit,
+                    line=line,
+                )
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _check_sensors(self) -> Self:
+        require_unique(_SENSOR_IDS, (sensor.id for sensor in self.sensors))
+        nests = self.camera_of.keys()
+        lines = {line.id for line in self.lines}
+        for sensor in self.sensors:
+            if sensor.nest is not None and sensor.nest not in nests:
+                raise ValueError(
+                    coded(
+                        "site.sensor_nest_missing",
+                        "sensor {sensor} is at nest {nest!r}. Add that nest, or remove the sensor",
+                        sensor=sensor.id,
+                        nest=sensor.nest,
+                    )
+                )
+            if sensor.modbus and sensor.modbus.line not in lines:
+                raise ValueError(
+                    coded(
+                        "site.sensor_line_missing",
+                        "sensor {sensor} is on line {line!r}. Add that to the barn's 'lines'",
+                        sensor=sensor.id,
+                        line=sensor.modbus.line,
+                    )
+                )
+        return self
+
+    @model_validator(mode="after")
+    def _check_zones(self) -> Self:
+        zones = self.zones
+        if len(zones) > MAX_ZONES:
+            raise ValueError(
+                coded("site.too_many_zones", "it has more than {limit} zones. Make two barns of it", limit=MAX_ZONES)
+            )
+        zone_ids = [zone.id for zone in zones]
+        require_unique(_ZONE_AND_NEST_IDS, [*zone_ids, *self.camera_of])
+        deterrent_ids = [deterrent.id for deterrent in self.deterrents]
+        require_unique(_DETERRENT_IDS, deterrent_ids)
+        for zone in zones:
+            for deterrent in zone.deterrents:
+                if deterrent not in deterrent_ids:
+                    raise ValueError(
+                        coded(
+                            "site.deterrent_missing",
+                            "zone {zone} fires {deterrent!r}. Add that to the barn's 'deterrents'",
+                            zone=zone.id,
+                            deterrent=deterrent,
+                        )
+                    )
+        return self
+
+    @model_validator(mode="after")
+    def _check_relays(self) -> Self:
+        for deterrent in self.deterrents:
+            if deterrent.modbus is None:
+                continue
+            line = self.line_of(deterrent)
+            if line is None:
+                raise ValueError(
+                    coded(
+                        "site.deterrent_line_missing",
+                        "deterrent {deterrent} is on line {line!r}. Add that to the barn's 'lines'",
+                        deterrent=deterrent.id,
+                        line=deterrent.modbus.line,
+                    )
+                )
+            if line.address.kind != "tcp" and line.id in self._lines_with_inputs:
+                raise ValueError(
+                    coded(
+                        "site.two_masters",
+                        "deterrent {deterrent} shares line {line} with readers or sensors, and RS-485 has one master. "
+                        "Give the relays an adapter of their own, or use a Modbus TCP gateway",
+                        deterrent=deterrent.id,
+                        line=line.id,
+                    )
                 )
         return self
 
 
 class Site(Section):
-    timezone: Annotated[str, AfterValidator(_timezone)] = Field(description="The farm's, such as Asia/Shanghai")
-    species: Annotated[Species, BeforeValidator(_species)] = Field("goose", description="Sets the habits expected")
+    """A whole farm, as one site file describes it."""
+
+    timezone: Annotated[str, AfterValidator(_normalise_timezone)] = Field(
+        description="The farm's time zone, such as Asia/Shanghai"
+    )
+    species: Annotated[Species, BeforeValidator(_normalise_species)] = Field(
+        "goose", description="The flock's species, which sets the laying habits that are expected"
+    )
     barns: list[Barn] = Field(min_length=1)
     reader_profiles: list[Profile] = Field([], description="The kinds of band reader, besides the built-in ones")
-    webhooks: list[Webhook] = Field([], max_length=20, description="Each gets every change in the record")
+    webhooks: list[Webhook] = Field([], max_length=20, description="The servers that get every change in the record")
     farmos: FarmOS | None = None
     home_assistant: HomeAssistant | None = None
 
     @property
     def zone(self) -> ZoneInfo:
+        """The farm's time zone."""
         return ZoneInfo(self.timezone)
 
     @cached_property
@@ -208,29 +318,49 @@ class Site(Section):
         for barn in self.barns:
             if barn.id == name:
                 return barn
-        raise InputError(f"The site has no barn {name!r}. Its barns are: {', '.join(b.id for b in self.barns)}")
+        barns = [barn.id for barn in self.barns]
+        raise InputError(
+            coded("site.no_such_barn", "The site has no barn {barn!r}. Its barns are: {barns}", barn=name, barns=barns)
+        )
 
     @model_validator(mode="after")
-    def _unique_ids(self) -> Self:
-        require_unique("barns' ids", (barn.id for barn in self.barns))
-        require_unique("reader profiles' ids", (profile.id for profile in self.reader_profiles))
-        urls = [hook.url for hook in self.webhooks if VEIL not in hook.url]
-        if len(set(urls)) < len(urls):
-            raise ValueError("two webhooks have the same url. Remove one")
+    def _require_unique_ids(self) -> Self:
+        require_unique(_BARN_IDS, (barn.id for barn in self.barns))
+        require_unique(_PROFILE_IDS, (profile.id for profile in self.reader_profiles))
+        # Two masked URLs may stand for different ones. The fault quotes none, since a URL may hold a password.
+        if first_repeated(webhook.url for webhook in self.webhooks if MASK not in webhook.url):
+            raise ValueError(coded("site.repeated_webhook", "two webhooks have the same url. Remove one"))
         return self
 
     @model_validator(mode="after")
-    def _each_deterrent_has_its_own_switch(self) -> Self:
-        require_unique("deterrents", (barn.outlet_of(each) for barn in self.barns for each in barn.deterrents))
+    def _require_unique_outlets(self) -> Self:
+        outlets = [(barn.outlet_of(deterrent), deterrent.id) for barn in self.barns for deterrent in barn.deterrents]
+        if shared := first_repeated(outlet for outlet, _ in outlets):
+            raise ValueError(
+                coded(
+                    "site.deterrents_share_outlet",
+                    "two deterrents are both {outlet!r}. Give each its own",
+                    outlet=shared,
+                    # The outlet's words are English, so a translation names the deterrents instead.
+                    deterrents=[deterrent for outlet, deterrent in outlets if outlet == shared],
+                )
+            )
         return self
 
     @model_validator(mode="after")
-    def _profiles_exist(self) -> Self:
+    def _require_known_profiles(self) -> Self:
         for barn in self.barns:
             for nest, reader in barn.readers.items():
                 if reader.profile not in self.profiles:
                     raise ValueError(
-                        f"the reader of nest {nest} in barn {barn.id} has the profile {reader.profile!r}. "
-                        f"Add that to 'reader_profiles', or use one of: {', '.join(self.profiles)}"
+                        coded(
+                            "site.profile_missing",
+                            "the reader of nest {nest} in barn {barn} has the profile {profile!r}. "
+                            "Add that to 'reader_profiles', or use one of: {known}",
+                            nest=nest,
+                            barn=barn.id,
+                            profile=reader.profile,
+                            known=list(self.profiles),
+                        )
                     )
         return self

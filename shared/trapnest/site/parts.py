@@ -1,6 +1,7 @@
-"""How the office's site becomes a message for each barn, and those messages a site again.
+"""Splits the office's site into a message for each barn, joins those again, and says which part each service uses.
 
-A camera's source may hold its password, so sources travel sealed, and only the camera service has the key.
+A camera's source may hold its password, so sources travel encrypted in a NaCl secret box. Of a barn's services, only
+the camera service has the key.
 """
 
 import hashlib
@@ -10,43 +11,58 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
+from trapnest.coded_text import coded
 from trapnest.errors import InputError, first_fault
 from trapnest.messages import SiteConfig
-from trapnest.site.model import Barn, Nest, Site
+from trapnest.site.model import Barn, Site
 from trapnest.site.readers import Profile
 
 if TYPE_CHECKING:
     from nacl.secret import SecretBox
 
-SHORTEST_KEY = 16
-_OFFICE_ONLY = {"barns", "webhooks", "farmos", "home_assistant"}
-_NOT_COUNTED = {"source", "snapshot_interval_s", "zones"}
+MIN_KEY_LENGTH = 16  # characters; the key is hashed only once, so a short one could be guessed
+
+_DESTINATION_FIELDS = {"webhooks", "farmos", "home_assistant"}  # they hold secrets, and no barn needs them
 
 
 def config_for(site: Site, barn: Barn, version: int, key: str) -> SiteConfig:
-    layout = barn.model_dump(mode="json", exclude_defaults=True, exclude={"cameras": {"__all__": {"source"}}})
-    common = site.model_dump(mode="json", exclude_defaults=True, exclude=_OFFICE_ONLY)
+    """Returns the message that gives one barn its part of the site."""
+    barn_part = barn.model_dump(mode="json", exclude_defaults=True, exclude={"cameras": {"__all__": {"source"}}})
+    site_wide = site.model_dump(mode="json", exclude_defaults=True, exclude={"barns", *_DESTINATION_FIELDS})
     sources = {camera.id: camera.source for camera in barn.cameras if camera.source}
-    sealed = bytes(_box(key).encrypt(json.dumps(sources).encode())) if sources else None
-    return SiteConfig(version=version, site=common | {"barns": [layout]}, sources=sealed)
+    sealed = None
+    if sources:
+        sealed = bytes(_secret_box(key).encrypt(json.dumps(sources).encode()))
+    return SiteConfig(version=version, site=site_wide | {"barns": [barn_part]}, sources=sealed)
 
 
 def site_from(configs: Mapping[str, SiteConfig], key: str | None) -> Site | None:
-    """The barns that these describe, if any is left. With no key, their cameras have no sources."""
-    common: dict[str, Any] = {}
+    """Joins barns' messages into a site, or returns None if no barn is left. With no key, cameras have no sources."""
+    try:
+        return _join(configs, key)
+    except ValidationError as error:
+        fault = coded(
+            "site.office_is_newer", "Is the office's Trapnest newer than this one? {reason}", reason=first_fault(error)
+        )
+        raise InputError(fault) from None
+
+
+def _join(configs: Mapping[str, SiteConfig], key: str | None) -> Site | None:
+    newest: dict[str, Any] = {}
     barns: dict[str, Barn] = {}
     profiles: dict[str, Profile] = {}
-    try:
-        for name, config in sorted(configs.items(), key=lambda item: item[1].version):
-            if config.site is not None:
-                part = Site.model_validate(config.site)
-                barns[name] = _with_sources(part.barn(name), config.sources, key)
-                profiles |= {profile.id: profile for profile in part.reader_profiles}  # some barns may lag behind
-                common = config.site
-        whole = common | {"barns": [barns[name] for name in sorted(barns)], "reader_profiles": [*profiles.values()]}
-        return Site.model_validate(whole) if barns else None
-    except ValidationError as error:
-        raise InputError(f"Is the office's Trapnest newer than this one? {first_fault(error)}") from None
+    for name in sorted(configs, key=lambda name: configs[name].version):
+        config = configs[name]
+        if config.site is None:  # the barn was removed
+            continue
+        part = Site.model_validate(config.site)
+        barns[name] = _with_sources(part.barn(name), config.sources, key)
+        profiles |= {profile.id: profile for profile in part.reader_profiles}  # a barn that lags may need an old one
+        newest = config.site
+    if not barns:
+        return None
+    ordered_barns = [barns[name] for name in sorted(barns)]
+    return Site.model_validate(newest | {"barns": ordered_barns, "reader_profiles": list(profiles.values())})
 
 
 def _with_sources(barn: Barn, sealed: bytes | None, key: str | None) -> Barn:
@@ -55,56 +71,96 @@ def _with_sources(barn: Barn, sealed: bytes | None, key: str | None) -> Barn:
     from nacl.exceptions import CryptoError
 
     try:
-        sources = json.loads(_box(key).decrypt(sealed))
+        sources = json.loads(_secret_box(key).decrypt(sealed))
     except CryptoError:
-        raise InputError("The cameras' sources cannot be unsealed. Give it the office's TRAPNEST_SITE_KEY") from None
+        fault = coded(
+            "site.wrong_key", "The cameras' sources cannot be unsealed. Give it the office's TRAPNEST_SITE_KEY"
+        )
+        raise InputError(fault) from None
     cameras = [camera.model_copy(update={"source": sources.get(camera.id)}) for camera in barn.cameras]
     return barn.model_copy(update={"cameras": cameras})
 
 
-def _box(key: str) -> "SecretBox":
+def _secret_box(key: str) -> "SecretBox":
     from nacl.secret import SecretBox  # most services never need it
 
-    if len(key) < SHORTEST_KEY:
+    if len(key) < MIN_KEY_LENGTH:
         raise InputError(
-            f"Cameras' sources are sealed with TRAPNEST_SITE_KEY. Set it to the same {SHORTEST_KEY} or more random "
-            "characters for the api and the camera services"
+            coded(
+                "site.key_too_short",
+                "Cameras' sources are sealed with TRAPNEST_SITE_KEY. Set it to the same {length} or more random "
+                "characters for the api and the camera services",
+                length=MIN_KEY_LENGTH,
+            )
         )
     return SecretBox(hashlib.sha256(key.encode()).digest())
 
 
 def restart_key(service: str, site: Site, named_barns: list[str]) -> object:
-    """What a service's `run` is built on. It is entered anew only when this changes."""
+    """Returns the part of the site that a service's `run` is built on. `run` is called anew only when this changes."""
     barns = [barn for barn in site.barns if barn.id in named_barns or not named_barns]
-    match service:
-        case "camera":  # it swaps single cameras as it runs, so that the others miss nothing
-            return site.timezone, {barn.id for barn in barns}
-        case "detector":
-            return {barn.id: {each.id: (_shapes(each.nests), each.zones) for each in barn.cameras} for barn in barns}
-        case "rfid":
-            return site.profiles, {barn.id: (barn.polled_lines, barn.readers, _wiring(barn)) for barn in barns}
-        case "connector":
-            return site
-        case "guard":
-            return site.timezone, {barn.id: _defences(barn) for barn in barns}
+    key_of = _RESTART_KEYS.get(service, _counter_key)
+    return key_of(site, barns)
+
+
+def _camera_key(site: Site, barns: list[Barn]) -> object:
+    """Leaves the cameras out. The service swaps single cameras as it runs, so that the others miss nothing."""
+    return site.timezone, {barn.id for barn in barns}
+
+
+def _detector_key(_site: Site, barns: list[Barn]) -> object:
+    key = {}
+    for barn in barns:
+        cameras = {}
+        for camera in barn.cameras:
+            outlines = [(nest.id, nest.polygon) for nest in camera.nests]
+            cameras[camera.id] = (outlines, camera.zones)
+        key[barn.id] = cameras
+    return key
+
+
+def _rfid_key(site: Site, barns: list[Barn]) -> object:
+    """Holds only the topics of a sensor that publishes, since the gateway takes up the rest as it runs."""
+    key = {}
+    for barn in barns:
+        polled_sensors = [sensor for sensor in barn.sensors if sensor.modbus]
+        mapped_topics = {topic for sensor in barn.sensors for topic in sensor.topics}
+        key[barn.id] = (barn.polled_lines, barn.readers, polled_sensors, mapped_topics)
+    return site.profiles, key
+
+
+def _guard_key(site: Site, barns: list[Barn]) -> object:
+    key = {}
+    for barn in barns:
+        zones = {camera.id: camera.zones for camera in barn.cameras if camera.zones}
+        deterrents = [(deterrent, barn.line_of(deterrent)) for deterrent in barn.deterrents]
+        key[barn.id] = (zones, deterrents)
+    return site.timezone, key
+
+
+def _connector_key(site: Site, barns: list[Barn]) -> object:
+    """Holds the barns' nests and cameras only if Home Assistant shows them."""
+    shown = _counter_key(site, barns) if site.home_assistant else None
+    return site.timezone, site.species, site.webhooks, site.farmos, site.home_assistant, shown
+
+
+def _counter_key(site: Site, barns: list[Barn]) -> object:
+    """Holds everything but what is known not to bear on counting, so that a new setting errs towards a restart."""
+    unused_in_camera = {"source", "snapshot_interval_s", "zones"}
     layouts = {
         barn.id: barn.model_dump(
-            exclude={"lines": True, "sensors": True, "deterrents": True, "cameras": {"__all__": _NOT_COUNTED}}
+            exclude={"lines": True, "sensors": True, "deterrents": True, "cameras": {"__all__": unused_in_camera}}
         )
         for barn in barns
     }
-    return site.model_dump(exclude={*_OFFICE_ONLY, "reader_profiles"}), layouts
+    return site.model_dump(exclude={"barns", "reader_profiles", *_DESTINATION_FIELDS}), layouts
 
 
-def _wiring(barn: Barn) -> object:
-    """The gateway takes up all else about a sensor as it runs."""
-    return [sensor for sensor in barn.sensors if sensor.modbus], set().union(*(each.topics for each in barn.sensors))
-
-
-def _defences(barn: Barn) -> object:
-    zones = {camera.id: camera.zones for camera in barn.cameras if camera.zones}
-    return zones, [(deterrent, barn.line_of(deterrent)) for deterrent in barn.deterrents]
-
-
-def _shapes(nests: list[Nest]) -> object:
-    return [(nest.id, nest.polygon) for nest in nests]
+_RESTART_KEYS = {
+    "camera": _camera_key,
+    "detector": _detector_key,
+    "rfid": _rfid_key,
+    "guard": _guard_key,
+    "connector": _connector_key,
+    "counter": _counter_key,
+}

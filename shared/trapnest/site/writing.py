@@ -1,4 +1,4 @@
-"""A site as a document: whole for the database and the site file, or veiled for a page."""
+"""Writes a site as a document: whole for the database and the site file, or with its secrets masked for a page."""
 
 import re
 from typing import Any
@@ -6,9 +6,10 @@ from typing import Any
 import yaml
 from pydantic import SecretStr
 
+from trapnest.coded_text import coded
 from trapnest.errors import InputError
 from trapnest.site.model import Site
-from trapnest.site.section import VEIL
+from trapnest.site.section import MASK
 
 Document = dict[str, Any]
 
@@ -16,79 +17,133 @@ HEADER = "# Trapnest writes this file when the site is changed in the app, and t
 
 # A login runs to the last "@", since people paste passwords that hold "@" or "/". Some makers put it in the path.
 _ADDRESS = re.compile(r"(?P<scheme>\w+://)(?P<login>.*@)?(?P<host>[^/?#]*)(?P<path>.*)", re.DOTALL)
-_SECRETS = {"secret", "client_secret", "password"}
-_PLAIN_PATH = re.compile(r"[\w/.-]*")
+_HARMLESS_PATH = re.compile(r"[\w/.-]*")
+_SECRET_KEYS = ("secret", "client_secret", "password")
+_NO_WRAPPING = 1 << 16  # characters in a line
 
 
 def document_of(site: Site) -> Document:
-    """With its passwords."""
+    """Returns the site as plain data, with its passwords, and without most settings that are at their defaults."""
     document: Document = {"timezone": site.timezone, "species": site.species} | site.model_dump(exclude_defaults=True)
-    for _, each in _destinations(document):
-        each.update({key: value.get_secret_value() for key, value in each.items() if isinstance(value, SecretStr)})
+    for _, destination in _destinations(document):
+        for key, value in destination.items():
+            if isinstance(value, SecretStr):
+                destination[key] = value.get_secret_value()
     return document
 
 
+def site_text(document: Document) -> str:
+    """Returns the text of a site file."""
+    return HEADER + yaml.dump(document, Dumper=_SiteDumper, sort_keys=False, allow_unicode=True, width=_NO_WRAPPING)
+
+
 def mask_address(address: str) -> str:
-    """Without its login, and without any path that could hold one."""
-    if not (parts := _ADDRESS.fullmatch(address)):
+    """Returns an address without its login, and without any path that could hold one."""
+    parts = _ADDRESS.fullmatch(address)
+    if parts is None:
         return address
-    if re.search("[?=]", parts["login"] or ""):  # that "@" may be inside a password in the query
-        return parts["scheme"] + VEIL
-    path = parts["path"] if _PLAIN_PATH.fullmatch(parts["path"]) else f"/{VEIL}"
-    return f"{parts['scheme']}{f'{VEIL}@' if parts['login'] else ''}{parts['host']}{path}"
+    scheme, login, host, path = parts.groups("")
+    if "?" in login or "=" in login:  # that "@" may be inside a password in the query
+        return scheme + MASK
+    if login:
+        login = f"{MASK}@"
+    if not _HARMLESS_PATH.fullmatch(path):
+        path = f"/{MASK}"
+    return scheme + login + host + path
 
 
 def masked_document(site: Site) -> Document:
+    """Returns the site as a page may see it."""
     document = document_of(site)
-    for camera in _cameras(document).values():
+    for camera in _cameras_with_sources(document).values():
         camera["source"] = mask_address(camera["source"])
-    for _, each in _destinations(document):
-        each.update(dict.fromkeys(_SECRETS & each.keys(), VEIL), url=mask_address(each["url"]))
+    for _, destination in _destinations(document):
+        destination["url"] = mask_address(destination["url"])
+        for key in _SECRET_KEYS:
+            if key in destination:
+                destination[key] = MASK
     return document
 
 
 def restore_masked(site: Site, known: Site | None) -> Site:
-    """What was shown veiled, and has come back as it was, stands for what is known."""
-    document, before = document_of(site), document_of(known) if known else {}
-    sources = {place: camera["source"] for place, camera in _cameras(before).items()}
-    for place, camera in _cameras(document).items():
-        if place in sources and camera["source"] == mask_address(sources[place]):
-            camera["source"] = sources[place]
-        elif f"//{VEIL}" in camera["source"] or camera["source"].endswith(f"/{VEIL}"):
-            raise InputError(f"The source of camera {place[1]} holds {VEIL}. Give all of it, with its password")
-    earlier = _destinations(before)
-    for system, each in _destinations(document):
-        if hidden := [key for key in _SECRETS if each.get(key) == VEIL] + (["url"] if VEIL in each["url"] else []):
-            # Only for the same address, or a secret could be sent on to another.
-            same = [
-                old for name, old in earlier if name == system and each["url"] in (old["url"], mask_address(old["url"]))
-            ]
-            if not same or not same[0].keys() >= {*hidden}:
-                raise InputError(
-                    f"The {hidden[0]} of the {system} {mask_address(each['url'])} is {VEIL}. Give the real one"
-                )
-            earlier.remove((system, same[0]))
-            each.update({key: same[0][key] for key in hidden})
+    """Puts back from the known site each secret that a page was shown masked, and has sent back unchanged."""
+    document = document_of(site)
+    known_document = document_of(known) if known else {}
+    _restore_sources(document, known_document)
+    unclaimed = _destinations(known_document)
+    for system, destination in _destinations(document):
+        _restore_destination(system, destination, unclaimed)
     return Site.model_validate(document)
 
 
-def site_text(document: Document) -> str:
-    return HEADER + yaml.dump(document, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1 << 16)
+def _restore_sources(document: Document, known_document: Document) -> None:
+    known_cameras = _cameras_with_sources(known_document)
+    for place, camera in _cameras_with_sources(document).items():
+        source = camera["source"]
+        known = known_cameras.get(place)
+        if known and source == mask_address(known["source"]):
+            camera["source"] = known["source"]
+        elif f"//{MASK}" in source or source.endswith(f"/{MASK}"):
+            raise InputError(
+                coded(
+                    "site.masked_source",
+                    "The source of camera {camera} holds {mask}. Give all of it, with its password",
+                    camera=camera["id"],
+                    mask=MASK,
+                )
+            )
+
+
+def _restore_destination(system: str, destination: Document, unclaimed: list[tuple[str, Document]]) -> None:
+    """Fills in a destination's masked values from a known one, which it takes out of `unclaimed`."""
+    masked_keys = [key for key in _SECRET_KEYS if destination.get(key) == MASK]
+    if MASK in destination["url"]:
+        masked_keys.append("url")
+    if not masked_keys:
+        return
+    known = _with_same_address(system, destination["url"], unclaimed)  # or a secret could be sent on to another
+    if known is None or not all(key in known for key in masked_keys):
+        raise InputError(
+            coded(
+                "site.masked_secret",
+                "The {key} of the {system} {url} is {mask}. Give the real one",
+                key=masked_keys[0],
+                system=system,
+                url=mask_address(destination["url"]),
+                mask=MASK,
+            )
+        )
+    unclaimed.remove((system, known))
+    for key in masked_keys:
+        destination[key] = known[key]
+
+
+def _with_same_address(system: str, url: str, candidates: list[tuple[str, Document]]) -> Document | None:
+    for candidate_system, candidate in candidates:
+        if candidate_system == system and url in (candidate["url"], mask_address(candidate["url"])):
+            return candidate
+    return None
 
 
 def _destinations(document: Document) -> list[tuple[str, Document]]:
-    hooks = [("webhook", hook) for hook in document.get("webhooks", [])]
-    return hooks + [(system, document[system]) for system in ("farmos", "home_assistant") if system in document]
+    """Returns the section of each destination, with the name of its system."""
+    webhooks = [("webhook", webhook) for webhook in document.get("webhooks", [])]
+    others = [(system, document[system]) for system in ("farmos", "home_assistant") if system in document]
+    return webhooks + others
 
 
-def _cameras(document: Document) -> dict[tuple[str, str], Document]:
-    """Those that have a source, by barn and id."""
-    barns = document.get("barns", [])
-    return {(barn["id"], each["id"]): each for barn in barns for each in barn.get("cameras", []) if "source" in each}
+def _cameras_with_sources(document: Document) -> dict[tuple[str, str], Document]:
+    """Returns the section of each camera that has a source, by barn and id."""
+    cameras = {}
+    for barn in document.get("barns", []):
+        for camera in barn.get("cameras", []):
+            if "source" in camera:
+                cameras[barn["id"], camera["id"]] = camera
+    return cameras
 
 
-class _Dumper(yaml.SafeDumper):
-    """Writes as the manual does: lists indented, and a polygon on one line."""
+class _SiteDumper(yaml.SafeDumper):
+    """Writes YAML as the manual does: with lists indented, no aliases, and a polygon on one line."""
 
     def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
         super().increase_indent(flow, indentless=False)
@@ -97,7 +152,8 @@ class _Dumper(yaml.SafeDumper):
         return True
 
     def represent_items(self, items: list[object]) -> yaml.Node:
-        return self.represent_sequence("tag:yaml.org,2002:seq", items, not any(isinstance(i, dict) for i in items))
+        holds_sections = any(isinstance(item, dict) for item in items)
+        return self.represent_sequence("tag:yaml.org,2002:seq", items, flow_style=not holds_sections)
 
 
-_Dumper.add_representer(list, _Dumper.represent_items)
+_SiteDumper.add_representer(list, _SiteDumper.represent_items)
