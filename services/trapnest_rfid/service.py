@@ -1,7 +1,7 @@
-"""The rfid service: the barn's gateway. It polls the readers' lines, and takes in what other sensors say."""
+"""The rfid service. It runs a thread for each Modbus line, and one for the sensors that publish."""
 
 import logging
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 
 from trapnest import topics
 from trapnest.bus import Bus
@@ -9,38 +9,50 @@ from trapnest.control import Pairing
 from trapnest.messages import NestState
 from trapnest.service import Service
 from trapnest.settings import BarnSettings
-from trapnest_rfid.intake import Intake
+from trapnest_rfid.mqtt_sensors import SensorSubscriber
 from trapnest_rfid.polling import LinePoller
 
 log = logging.getLogger(__name__)
+
+STOP_CHECK_S = 1  # the longest that a request to stop, or a thread's fault, goes unnoticed
 
 
 def run(service: Service[BarnSettings]) -> None:
     _warn_of_unverified_profiles(service)
     filters = [channel.filter(barn.id) for barn in service.barns for channel in (topics.STATE, topics.PAIRING)]
-    with Intake(service) as intake, Bus(service.settings.mqtt_url, service.client_name, filters) as bus:
+    with SensorSubscriber(service) as subscriber, Bus(service.settings.mqtt_url, service.client_name, filters) as bus:
         lines = [LinePoller(service.site, barn, line, bus) for barn in service.barns for line in barn.polled_lines]
-        line_of = {(post.barn, post.nest): line for line in lines for post in line.posts.values()}
-        workers: list[Intake | LinePoller] = [intake, *lines]
-        log.info("Polling %d readers on %d lines", len(line_of), len(lines))
-        with ThreadPoolExecutor(len(lines) + 1) as threads:
-            polling = [threads.submit(each.run) for each in workers]
+        log.info("Polling %d readers on %d lines", sum(len(line.nests) for line in lines), len(lines))
+        workers: list[SensorSubscriber | LinePoller] = [subscriber, *lines]
+        with ThreadPoolExecutor(len(workers)) as threads:
+            running = [threads.submit(worker.run) for worker in workers]
             try:
-                while not service.stopping.is_set() and not any(work.done() for work in polling):
-                    for event in bus.receive(timeout_s=1):
-                        if isinstance(event.message, NestState) and (line := line_of.get((event.barn, event.device))):
-                            line.hear(event.device, event.message)
-                        elif isinstance(event.message, Pairing):
-                            for line in lines:
-                                line.search(event.barn, event.message)
+                _route_messages(service, bus, lines, running)
             finally:
-                for each in workers:
-                    each.stop()
-        for work in polling:
-            work.result()  # a fault in one thread ends the service, to be started again
+                for worker in workers:
+                    worker.stop()
+        for future in running:
+            future.result()  # a fault in one thread ends the service, to be started again
+
+
+def _route_messages(
+    service: Service[BarnSettings], bus: Bus, lines: list[LinePoller], running: list[Future[None]]
+) -> None:
+    """Passes nests' states and pairing requests to their lines, until the service stops or a thread ends."""
+    line_of_nest = {(line.barn, nest): line for line in lines for nest in line.nests}
+    while not service.stopping.is_set() and not any(map(Future.done, running)):
+        for event in bus.receive(STOP_CHECK_S):
+            message = event.message
+            if isinstance(message, NestState):
+                if nests_line := line_of_nest.get((event.barn, event.device)):
+                    nests_line.update_nest(event.device, message)
+            elif isinstance(message, Pairing):
+                for line in lines:
+                    line.request_scan(event.barn, message)
 
 
 def _warn_of_unverified_profiles(service: Service[BarnSettings]) -> None:
-    for name in {reader.profile for barn in service.barns for reader in barn.readers.values()}:
+    profiles_in_use = {reader.profile for barn in service.barns for reader in barn.readers.values()}
+    for name in profiles_in_use:
         if not service.site.profiles[name].verified:
             log.warning("The reader profile %s is unverified. Check it with `trapnest probe --band`", name)

@@ -27,18 +27,18 @@ def test_the_guide_to_adding_a_sensor_works(tmp_path):
         )
         return done.stdout + done.stderr
 
-    def printed_line(said):
-        return re.search(r"mosquitto_pub .*", said)[0]
+    def printed_line(output):
+        return re.search(r"mosquitto_pub .*", output)[0]
 
     add, publish, mistake, at_a_nest = re.findall(r"```sh\n(.*?)```", GUIDE, re.DOTALL)
     with LocalSite(write_site(tmp_path), tmp_path / "farm") as farm:
         api = httpx.Client(
             base_url=f"{farm.api}/api/v1/", headers={"Authorization": f"Bearer {farm.token}"}, timeout=30
         )
-        said = shell(add)
-        port, password = re.search(r"-p (\d+) .* -P (\w+)", said).groups()
-        assert said.replace(password, "PASSWORD").replace(port, "1883") in GUIDE
-        for line in (printed_line(said), publish, mistake):
+        output = shell(add)
+        port, password = re.search(r"-p (\d+) .* -P (\w+)", output).groups()
+        assert output.replace(password, "PASSWORD").replace(port, "1883") in GUIDE
+        for line in (printed_line(output), publish, mistake):
             assert shell(line.replace("PASSWORD", password).replace("1883", port, "PASSWORD" in line)) == ""
         (rejected,) = eventually(lambda: api.get("site/rejections").json())
         assert rejected["reason"].startswith("light: '40 lux' is not a number")

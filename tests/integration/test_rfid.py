@@ -24,7 +24,8 @@ from trapnest_sim.readers import ReaderLine, SimulatedReader
 from trapnest_sim.script import polygon
 from trapnest_sim.serial_line import VirtualSerialLine
 
-ANNA, BERTA = "999123456789012", "040000000000007"
+ANNA = "999123456789012"
+BERTA = "040000000000007"
 PATIENT_S = 5
 CLEARING = Profile.model_validate(sim.PROFILE)
 LATCHING = CLEARING.model_copy(update={"latches": True})
@@ -47,8 +48,8 @@ def wired():
 @contextmanager
 def master_on(port, timeout_s=PATIENT_S):
     line = ModbusLine(id="row", port=port, parity="none", timeout_s=timeout_s)
-    with Transport(line) as wire:
-        yield Master(line, wire)
+    with Transport(line) as transport:
+        yield Master(line, transport)
 
 
 def holding(band, **state):
@@ -60,15 +61,15 @@ def holding(band, **state):
 def test_an_independent_client_sees_the_same_registers(wired, kind):
     port, _ = wired(kind, {2: holding(ANNA, mode=sim.ANTENNA_ON)})
     place = ["-m", "rtu", "-P", "none", port] if kind == "serial" else ["-p", port.rpartition(":")[2], "127.0.0.1"]
-    asked = ["mbpoll", "-1", "-0", "-o", "5", "-a", "2", "-r", "14", "-c", "4", "-t", "4:hex", *place]
-    said = subprocess.run(asked, capture_output=True, text=True, check=True).stdout
+    command = ["mbpoll", "-1", "-0", "-o", "5", "-a", "2", "-r", "14", "-c", "4", "-t", "4:hex", *place]
+    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     with master_on(port) as master:
         ours = master.read(2, 14, 4).hex(" ", 2).upper().split()
-    assert [line.split("0x")[1] for line in said.splitlines() if line.startswith("[")] == ours
+    assert [line.split("0x")[1] for line in output.splitlines() if line.startswith("[")] == ours
     assert ours == ["8000", "F9DC", "BE99", "1A14"]
 
 
-def test_an_adapters_echo_is_not_taken_for_a_readers_word(wired):
+def test_an_adapters_echo_is_not_taken_for_a_readers_reply(wired):
     reader = holding(ANNA)
     port, cable = wired("serial", {2: reader})
     cable.echoes = True
@@ -90,28 +91,29 @@ def test_a_late_reply_does_not_put_her_in_the_next_nest(wired):
 
 
 def test_a_reader_is_switched_on_again_after_a_power_cut_that_no_poll_noticed(wired):
-    reader, ours = holding(ANNA), BandReader(2, CLEARING)
+    reader = holding(ANNA)
+    driver = BandReader(2, CLEARING)
     with master_on(wired("rtu+tcp", {2: reader})[0]) as master:
-        assert ours.poll(master, 0).tag == ANNA
+        assert driver.poll(master, 0).tag == ANNA
         reader.cut_power()
         reader.powered = True
-        assert ours.poll(master, 1) is None
-        assert ours.poll(master, MODE_CHECK_S).tag == ANNA
+        assert driver.poll(master, 1) is None
+        assert driver.poll(master, MODE_CHECK_S).tag == ANNA
 
 
 @pytest.mark.parametrize(
-    ("way", "her_return"),
+    ("settings", "her_return"),
     [({}, None), ({"clear": {"address": sim.CLEAR, "value": 0}}, BERTA), ({"read_counter": sim.READS}, BERTA)],
 )
-def test_a_latched_band_is_never_a_fresh_read(wired, way, her_return):
+def test_a_latched_band_is_never_a_fresh_read(wired, settings, her_return):
     reader = SimulatedReader(latches=True, held=ANNA, mode=sim.ANTENNA_ON)
-    ours = BandReader(2, Profile.model_validate(LATCHING.model_dump() | way))
+    driver = BandReader(2, Profile.model_validate(LATCHING.model_dump() | settings))
 
     def polled(now_s, passing=None):
         reader.band = lambda: passing
         reader.sense()
         reader.band = lambda: None
-        read = ours.poll(master, now_s)
+        read = driver.poll(master, now_s)
         return read and read.tag
 
     with master_on(wired("tcp", {2: reader})[0]) as master:
@@ -139,15 +141,15 @@ def test_bands_reach_the_bus_from_every_kind_of_line_past_dead_readers(wired, st
     ports = {line: wired(kind, readers[line])[0] for line, kind in kinds.items()} | {
         "d": f"tcp://127.0.0.1:{free_port()}"
     }
-    heard = {}
+    latest = {}
 
     def wait_for(expected):
         deadline_s = time.monotonic() + 60
-        while not expected.items() <= heard.items():
-            assert time.monotonic() < deadline_s, heard
+        while not expected.items() <= latest.items():
+            assert time.monotonic() < deadline_s, latest
             for event in bus.receive(0.2):
                 field = "tag" if event.channel is topics.TAG else "ok"
-                heard[event.device, field] = getattr(event.message, field)
+                latest[event.device, field] = getattr(event.message, field)
 
     with Bus(mqtt_url, "listener", [topics.TAG.filter(), topics.READER_HEARTBEAT.filter()]) as bus:
         start_service("rfid", site=write_site(tmp_path / "site.yaml", ports, (1, 2), 0.2))
@@ -164,13 +166,13 @@ def test_bands_reach_the_bus_from_every_kind_of_line_past_dead_readers(wired, st
 def test_probe_shows_raw_registers_and_finds_the_profile_of_an_unknown_reader(wired, capsys):
     port, cable = wired("serial", {2: holding(ANNA)})
     cable.echoes = True
-    asked = ["probe", port, "--parity", "none", "--units", "2", "--timeout", "5", "--band", "999 123456789012"]
-    assert main(asked) == 1
+    command = ["probe", port, "--parity", "none", "--units", "2", "--timeout", "5", "--band", "999 123456789012"]
+    assert main(command) == 1
     assert "no band (its mode is 0; --set-mode makes it 2)" in capsys.readouterr().out
-    assert main([*asked, "--set-mode"]) == main(asked) == 0
-    said = capsys.readouterr().out
-    assert "8000 F9DC BE99 1A14" in said and "echoes" in said and "jy-l860 is unverified" in said
-    [found] = yaml.safe_load(said.split("\n\n")[-2])["reader_profiles"]
+    assert main([*command, "--set-mode"]) == main(command) == 0
+    output = capsys.readouterr().out
+    assert "8000 F9DC BE99 1A14" in output and "echoes" in output and "jy-l860 is unverified" in output
+    [found] = yaml.safe_load(output.split("\n\n")[-2])["reader_profiles"]
     assert found == {"id": "my-reader", "address": sim.TAG, "mode": sim.PROFILE["mode"]}
 
 
@@ -183,7 +185,7 @@ def test_probe_names_the_nest_whose_reader_is_silent(wired, capsys, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("words", "told"),
+    ("words", "message"),
     [
         ([], "Name a port"),
         (["COM3"], "/dev/ttyUSB0"),
@@ -194,7 +196,7 @@ def test_probe_names_the_nest_whose_reader_is_silent(wired, capsys, tmp_path):
         (["{folder}/absent", "--baud", "fast"], "baud"),
     ],
 )
-def test_probe_says_what_is_wrong_with_what_it_was_given(words, told, capsys, tmp_path):
+def test_probe_says_what_is_wrong_with_what_it_was_given(words, message, capsys, tmp_path):
     (tmp_path / "text").write_text("no port")
     assert main(["probe", *(word.format(folder=tmp_path) for word in words)]) == 1
-    assert told in capsys.readouterr().err
+    assert message in capsys.readouterr().err

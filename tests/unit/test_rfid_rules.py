@@ -1,26 +1,30 @@
 from datetime import UTC, datetime, timedelta
+from typing import get_args
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from trapnest import tags, topics
+from trapnest.coded_text import verbatim
 from trapnest.errors import InputError
 from trapnest.messages import NestState
 from trapnest.modbus import frames
 from trapnest.site import load_site
-from trapnest.site.readers import JY_L860, Profile
+from trapnest.site.readers import JY_L860, TAG_BYTES, Profile, TagLayout
 from trapnest_rfid import layouts
-from trapnest_rfid.readers import Read
-from trapnest_rfid.rota import Post, next_turn
+from trapnest_rfid.readers import BandRead
+from trapnest_rfid.schedule import ReaderSchedule, next_poll
 
 DAWN = datetime(2026, 3, 1, 5, tzinfo=UTC)
-BAND, OTHER = "999123456789012", "999000000000002"
+BAND = "999123456789012"
+OTHER = "999000000000002"
+SILENT = verbatim("silent")
 bands = st.builds(tags.from_parts, st.integers(1, 999), st.integers(1, (1 << 38) - 1))
 
 
 @pytest.mark.parametrize(
-    ("registers", "way", "band"),
+    ("registers", "settings", "band"),
     [
         ("8000 F9DC BE99 1A14", {}, BAND),
         ("141A 99BE DCF9 0080", {"byte_order": "little"}, BAND),
@@ -35,8 +39,12 @@ bands = st.builds(tags.from_parts, st.integers(1, 999), st.integers(1, (1 << 38)
         ("8000 0000 0000 0000", {}, None),
     ],
 )
-def test_a_band_reads_the_same_in_every_byte_and_bit_order(registers, way, band):
-    assert layouts.decode(Profile(id="p", address=0, **way), bytes.fromhex(registers)) == band
+def test_a_band_reads_the_same_in_every_byte_and_bit_order(registers, settings, band):
+    assert layouts.decode(Profile(id="p", address=0, **settings), bytes.fromhex(registers)) == band
+
+
+def test_every_layout_that_a_profile_may_name_has_a_length_and_a_decoder():
+    assert set(get_args(TagLayout)) == TAG_BYTES.keys() == layouts.DECODERS.keys()
 
 
 @given(bands, st.binary(max_size=9), st.sampled_from(["big", "little"]))
@@ -61,81 +69,94 @@ def test_requests_are_spelt_as_the_makers_notes_spell_them():
 
 
 def test_a_gateways_late_reply_is_not_taken_for_another_units_or_another_requests():
-    request, body = frames.Request(2, frames.READ_HOLDING, 14, 1), b"\x02\x03\x02ab"
+    request = frames.Request(2, frames.READ_HOLDING, 14, 1)
+    body = b"\x02\x03\x02ab"
     assert (
         frames.find_tcp_reply(request, 7, frames.tcp_frame(b"\x01" + body[1:], 7) + frames.tcp_frame(body, 6)) is None
     )
     assert frames.find_tcp_reply(request, 7, frames.tcp_frame(body, 6) + frames.tcp_frame(body, 7)) == body
 
 
-def post(nest, occupied, tag=None):
-    made = Post("north", nest)
-    made.hear(NestState(time=DAWN, occupied=occupied, tag=tag, since=DAWN if occupied else None), 0)
-    return made
+def reader_of(nest, occupied, tag=None):
+    schedule = ReaderSchedule("north", nest)
+    schedule.update_nest(NestState(time=DAWN, occupied=occupied, tag=tag, since=DAWN if occupied else None), 0)
+    return schedule
 
 
-def work(posts, seconds, reads=None, dead=()):
-    """Runs a rota on a line where an answer takes 15 ms and silence 250 ms. Gives the polls' times, and the events."""
-    now_s, polls, events = 0.0, {post.nest: [] for post in posts}, []
+def run_line(readers, seconds, reads=None, dead=()):
+    """Polls readers on a line where an answer takes 15 ms and silence 250 ms. Returns the polls and the events."""
+    now_s = 0.0
+    polls = {reader.nest: [] for reader in readers}
+    events = []
     while now_s < seconds:
-        turn = next_turn(posts, now_s, 0.25)
-        if not isinstance(turn, Post):
+        turn = next_poll(readers, now_s, 0.25)
+        if not isinstance(turn, ReaderSchedule):
             now_s = turn
             continue
         polls[turn.nest].append(now_s)
         now_s += 0.25 if turn.nest in dead else 0.015
         now = DAWN + timedelta(seconds=now_s)
         if turn.nest in dead:
-            events += turn.missed("silent", now_s, now)
+            events += turn.record_miss(SILENT, now_s, now)
         else:
-            events += turn.answered(reads and reads(now_s), now_s, now)
+            events += turn.record_answer(reads and reads(now_s), now_s, now)
     return polls, events
 
 
 def test_a_newcomers_nest_is_asked_first_and_most_often():
-    polls, _ = work([post("empty", False), post("known", True, BAND), post("new", True)], 20)
+    polls, _ = run_line([reader_of("empty", False), reader_of("known", True, BAND), reader_of("new", True)], 20)
     assert polls["new"][0] < polls["known"][0] < polls["empty"][0]
     assert len(polls["new"]) >= 79 > 6 >= max(len(polls["known"]), len(polls["empty"]))
 
 
 def test_a_goose_who_takes_anothers_place_is_asked_for_at_once():
-    nest = post("n", True, BAND)
-    nest.answered(Read(BAND), 100, DAWN)
-    nest.hear(NestState(time=DAWN, occupied=True, since=DAWN + timedelta(seconds=100)), 101)
-    assert next_turn([nest], 101, 0.25) is nest and nest.wanted
+    nest = reader_of("n", True, BAND)
+    nest.record_answer(BandRead(BAND), 100, DAWN)
+    nest.update_nest(NestState(time=DAWN, occupied=True, since=DAWN + timedelta(seconds=100)), 101)
+    assert next_poll([nest], 101, 0.25) is nest and nest.needs_band
 
 
 def test_dead_readers_cost_the_living_no_poll():
     dead = {f"dead{number}" for number in range(10)}
-    living = [post(f"n{number}", False) for number in range(20)]
-    polls, events = work([*(post(nest, True) for nest in dead), *living], 300, dead=dead)
+    living = [reader_of(f"n{number}", False) for number in range(20)]
+    polls, events = run_line([*(reader_of(nest, True) for nest in dead), *living], 300, dead=dead)
     assert all(len(polls[nest.nest]) >= 75 for nest in living)
     assert all(15 <= len(polls[nest]) <= 20 for nest in dead)
     assert {event.device for event in events if not event.message.ok} == dead
 
 
 def test_a_rush_of_newcomers_leaves_no_nest_unasked():
-    polls, _ = work([post("empty", False), *(post(f"new{number}", True) for number in range(30))], 25)
+    polls, _ = run_line([reader_of("empty", False), *(reader_of(f"new{number}", True) for number in range(30))], 25)
     assert len(polls["empty"]) >= 2
 
 
-def test_a_band_is_told_at_once_then_every_five_seconds():
-    _, events = work([post("n", True)], 21, reads=lambda now_s: Read(BAND) if now_s < 18 else Read(OTHER))
-    told = [(e.message.tag, round((e.message.time - DAWN).total_seconds())) for e in events if e.channel is topics.TAG]
-    assert told == [(BAND, 0), (BAND, 5), (BAND, 10), (BAND, 15), (OTHER, 20)]
+def test_a_band_is_published_at_once_then_every_five_seconds():
+    _, events = run_line(
+        [reader_of("n", True)], 21, reads=lambda now_s: BandRead(BAND) if now_s < 18 else BandRead(OTHER)
+    )
+    published = [
+        (e.message.tag, round((e.message.time - DAWN).total_seconds())) for e in events if e.channel is topics.TAG
+    ]
+    assert published == [(BAND, 0), (BAND, 5), (BAND, 10), (BAND, 15), (OTHER, 20)]
 
 
 def test_a_latched_band_does_not_keep_her_in_the_nest_after_she_has_gone():
-    nest = post("n", True)
-    nest.answered(Read(BAND, 0.25), 0, DAWN)
-    [repeat] = nest.answered(Read(BAND, 5), 5, DAWN + timedelta(seconds=5))
+    nest = reader_of("n", True)
+    nest.record_answer(BandRead(BAND, 0.25), 0, DAWN)
+    [repeat] = nest.record_answer(BandRead(BAND, 5), 5, DAWN + timedelta(seconds=5))
     assert repeat.message.time == DAWN
 
 
+def test_a_failing_readers_heartbeat_carries_the_code_of_its_fault():
+    nest = reader_of("n", False)
+    [event] = [event for now_s in range(3) for event in nest.record_miss(SILENT, now_s, DAWN)]
+    assert (event.message.detail, event.message.detail_coded) == ("silent", SILENT)
+
+
 def test_one_lost_frame_is_no_outage():
-    nest = post("n", False)
-    nest.answered(None, 0, DAWN)
-    assert nest.missed("silent", 4, DAWN) + nest.answered(None, 5, DAWN) == []
+    nest = reader_of("n", False)
+    nest.record_answer(None, 0, DAWN)
+    assert nest.record_miss(SILENT, 4, DAWN) + nest.record_answer(None, 5, DAWN) == []
 
 
 SITE = """timezone: UTC
@@ -160,7 +181,7 @@ def test_readers_may_be_written_as_their_manuals_write_them(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("right", "wrong", "told"),
+    ("right", "wrong", "message"),
     [
         ("unit: 3", "unit: 2", "unit 2 on row"),
         ("unit: 3", "unit: 0", "line 10"),
@@ -171,7 +192,7 @@ def test_readers_may_be_written_as_their_manuals_write_them(tmp_path):
         ("0x000E", "0xFFFF", "past the last register"),
     ],
 )
-def test_a_miswired_site_file_is_told_what_is_wrong(tmp_path, right, wrong, told):
+def test_a_miswired_site_file_is_refused_with_what_is_wrong(tmp_path, right, wrong, message):
     (tmp_path / "site.yaml").write_text(SITE.replace(right, wrong))
-    with pytest.raises(InputError, match=told):
+    with pytest.raises(InputError, match=message):
         load_site(tmp_path / "site.yaml")

@@ -10,14 +10,15 @@ from hypothesis import strategies as st
 
 from tests.barnyard import DAWN, GOOSE
 from trapnest import topics
-from trapnest.errors import InputError
+from trapnest.errors import InputError, coded_error
 from trapnest.site import Site, load_site
-from trapnest.site.parts import config_for
-from trapnest.site.writing import masked_document, restore_masked
+from trapnest.site.parts import config_for, restart_key
+from trapnest.site.writing import document_of, masked_document, restore_masked
 from trapnest.topics import MalformedMessage
 from trapnest_connector.http_transport import address_fault
 from trapnest_connector.retries import FAILURES_TO_OPEN, MAX_BACKOFF_S, CircuitBreaker, backoff_s, retry_after_s
-from trapnest_rfid.values import Batch, Interpreter
+from trapnest_rfid.readings import ReadingBatch
+from trapnest_rfid.sensor_messages import SensorMessageParser
 
 DOCS = Path(__file__).parents[2] / "docs"
 OWN = "trapnest/v1/north/sensor/"
@@ -34,10 +35,11 @@ def site(tmp_path_factory):
     return load_site(path)
 
 
-def heard(site, topic, payload):
-    batch = Batch()
-    for said in Interpreter(site.barns).read(topic, payload if isinstance(payload, bytes) else payload.encode(), DAWN):
-        batch.add(said)
+def events_of(site, topic, payload):
+    if isinstance(payload, str):
+        payload = payload.encode()
+    batch = ReadingBatch()
+    batch.add(*SensorMessageParser(site.barns).parse(topic, payload, DAWN))
     return batch.events()
 
 
@@ -67,21 +69,21 @@ def heard(site, topic, payload):
     ],
 )
 def test_each_kind_of_device_gives_readings_at_its_place_and_time_of_arrival(site, topic, payload, nest, values):
-    (event,) = heard(site, topic, payload)
+    (event,) = events_of(site, topic, payload)
     assert (event.device, {each.name: each.value for each in event.message.readings}) == (nest, values)
     assert {each.time for each in event.message.readings} == {DAWN}
 
 
 @pytest.mark.parametrize("time", ['"2026-03-01T12:00:00+08:00"', 1772337600, 1772337600000])
 def test_a_sensors_own_time_is_kept(site, time):
-    (event,) = heard(site, OWN + "climate", f'{{"time": {time}, "ammonia": 3}}')
+    (event,) = events_of(site, OWN + "climate", f'{{"time": {time}, "ammonia": 3}}')
     assert [(each.time, each.unit) for each in event.message.readings] == [(DAWN - timedelta(hours=1), "ppm")]
 
 
 def test_another_makers_reader_gives_a_band_read_and_an_empty_read_gives_none(site):
-    (event,) = heard(site, OWN + "flap", f'{{"tag": {GOOSE}}}')
+    (event,) = events_of(site, OWN + "flap", f'{{"tag": {GOOSE}}}')
     assert (event.channel, event.device, event.message.tag) == (topics.TAG, "n09", GOOSE)
-    assert heard(site, OWN + "flap", '{"tag": "000"}') == []
+    assert events_of(site, OWN + "flap", '{"tag": "000"}') == []
 
 
 @pytest.mark.parametrize(
@@ -103,8 +105,9 @@ def test_another_makers_reader_gives_a_band_read_and_an_empty_read_gives_none(si
     ],
 )
 def test_a_rejected_message_has_a_reason_that_names_the_cure(site, topic, payload, reason):
-    with pytest.raises(MalformedMessage, match=reason):
-        heard(site, topic, payload)
+    with pytest.raises(MalformedMessage, match=reason) as raised:
+        events_of(site, topic, payload)
+    assert "verbatim" not in coded_error(raised.value).model_dump_json()
 
 
 NAMES = st.sampled_from(["time", "nest", "tag", "contact", "AM2301", "Temperature"]) | st.text(max_size=5)
@@ -114,9 +117,9 @@ DOCUMENTS = st.recursive(SCALARS, lambda inner: st.lists(inner) | st.dictionarie
 
 @given(st.binary(max_size=20) | (DOCUMENTS | st.dictionaries(NAMES, SCALARS)).map(json.dumps))
 def test_whatever_a_device_sends_it_is_taken_or_rejected(site, payload):
-    for topic in (OWN + "a", OWN + "flap", *Interpreter(site.barns).mapped):
+    for topic in (OWN + "a", OWN + "flap", *SensorMessageParser(site.barns).mapped_topics):
         with suppress(MalformedMessage):
-            assert all(topics.decode(event.topic, event.payload) == event for event in heard(site, topic, payload))
+            assert all(topics.decode(event.topic, event.payload) == event for event in events_of(site, topic, payload))
 
 
 def test_no_page_and_no_barn_learns_a_destinations_secret_and_none_can_be_sent_elsewhere(site):
@@ -129,17 +132,28 @@ def test_no_page_and_no_barn_learns_a_destinations_secret_and_none_can_be_sent_e
         restore_masked(Site.model_validate(shown), site)
 
 
+def test_the_connector_restarts_only_for_a_change_in_what_it_sends_or_where(site):
+    def restarts_after(edit):
+        document = document_of(site)
+        edit(document)
+        return restart_key("connector", Site.model_validate(document), []) != restart_key("connector", site, [])
+
+    assert restarts_after(lambda document: document["farmos"].update(client_secret="another"))
+    assert restarts_after(lambda document: document["barns"][0]["nests_without_camera"].append({"id": "new"}))
+    assert not restarts_after(lambda document: document["barns"][0]["sensors"].pop())
+
+
 def test_a_failed_delivery_is_tried_after_1_2_and_4_seconds_and_then_less_often():
     assert [backoff_s(failures, 0.5) for failures in (1, 2, 3, 4, 10**6)] == [1, 2, 4, 8, MAX_BACKOFF_S]
 
 
-def test_a_receiver_that_asks_for_a_rest_gets_one():
+def test_a_receiver_that_asks_for_a_pause_gets_one():
     now = datetime(2026, 3, 1, tzinfo=UTC)
     asked = ["120", "Sun, 01 Mar 2026 00:00:30 GMT", "9" * 400, "soon", ""]
     assert [retry_after_s(503, text, now) for text in asked] == [120, 30, 3600, 0, 0]
 
 
-def test_a_dead_receiver_is_not_sent_its_whole_backlog_but_is_still_tried_with_news():
+def test_a_dead_receiver_is_not_sent_its_whole_backlog_but_is_still_probed_with_new_changes():
     breaker = CircuitBreaker(consecutive_failures=FAILURES_TO_OPEN)
     assert [breaker.allows_new(FAILURES_TO_OPEN, now_s) for now_s in (0, 1, MAX_BACKOFF_S)] == [True, False, True]
     assert breaker.record_success(MAX_BACKOFF_S) and breaker.allows_new(FAILURES_TO_OPEN, MAX_BACKOFF_S + 1)
