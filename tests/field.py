@@ -14,7 +14,7 @@ CROW = Box(label="other_bird", score=0.9, box=PLACE)
 
 
 def field(zone=(), horn=(), *, port="tcp://127.0.0.1:1", source=None, timezone="Asia/Shanghai"):
-    """A site's document, with no nests and no species. With `horn=None` it has no deterrent."""
+    """Returns a site's document, with no nests and no species. With `horn=None` it has no deterrent."""
     wheat = {"id": "wheat", "species": ["goose"], "deterrents": [] if horn is None else ["horn"]} | dict(zone)
     barn = {"id": "field", "cameras": [{"id": "mast", "source": source, "zones": [wheat]}]}
     if horn is not None:

@@ -15,10 +15,11 @@ SECRET = "whsec_" + "c3RyYXcgYW5kIGZlYXRoZXJzIGFuZCBlZ2dz"
 
 @contextmanager
 def serving(answer):
-    """`answer(request, body)` gives a status, a document and any headers. Yields the server's address."""
+    """Runs an HTTP server and yields its address. `answer(request, body)` returns a status, a document and headers."""
 
     class Handler(BaseHTTPRequestHandler):
-        protocol_version, disable_nagle_algorithm = "HTTP/1.1", True
+        protocol_version = "HTTP/1.1"
+        disable_nagle_algorithm = True
 
         def handle_request(self):
             status, document, *headers = answer(self, self.rfile.read(int(self.headers.get("Content-Length", 0))))
@@ -44,7 +45,9 @@ class Receiver:
     """Verifies each delivery with the official library, and answers with `status`."""
 
     def __init__(self, status=204):
-        self.status, self.attempts, self.taken = status, [], []
+        self.status = status
+        self.attempts = []
+        self.taken = []
         self.awake = threading.Event()
         self.awake.set()
 
@@ -62,7 +65,7 @@ class Receiver:
 
 
 class FarmOS:
-    """Refuses what farmOS's documents and Drupal's JSON:API say that they refuse."""
+    """A farmOS server. It refuses what farmOS's documents and Drupal's JSON:API say that they refuse."""
 
     FIELDS = {  # noqa: RUF012
         "asset--animal": {"name", "sex", "birthdate", "id_tag", "animal_type", "parent"},
@@ -73,17 +76,20 @@ class FarmOS:
     }
 
     def __init__(self, version):
-        self.version, self.token, self.things, self.revisions = version, "first", {}, {}
+        self.version = version
+        self.token = "first"
+        self.resources = {}
+        self.revisions = {}
         self.loses_answers = 0
 
     def all(self, kind):
-        return [thing for (known, _), thing in self.things.items() if known == kind]
+        return [stored for (known, _), stored in self.resources.items() if known == kind]
 
     def harvests(self):
         """Each log's animal and count, by the revision of its quantity that it refers to."""
         return sorted(
             (
-                "".join(self.things[link["type"], link["id"]]["name"] for link in log["asset"]),
+                "".join(self.resources[link["type"], link["id"]]["name"] for link in log["asset"]),
                 self.revisions[log["quantity"][0]["meta"]["target_revision_id"]]["value"]["numerator"],
             )
             for log in self.all("log--harvest")
@@ -103,40 +109,43 @@ class FarmOS:
         kind = f"{entity}--{bundle}"
         if request.command == "GET" and not identity:
             named = parse_qs(url.query)["filter[name]"]
-            return 200, {"data": [thing for thing in self.all(kind) if [thing["name"]] == named]}
-        if identity and (kind, *identity) not in self.things:
+            return 200, {"data": [stored for stored in self.all(kind) if [stored["name"]] == named]}
+        if identity and (kind, *identity) not in self.resources:
             return 404, None
         if request.command == "GET":
-            return 200, {"data": self.things[kind, *identity]}
+            return 200, {"data": self.resources[kind, *identity]}
         if request.command == "DELETE":
-            del self.things[kind, *identity]
+            del self.resources[kind, *identity]
             return 204, None
         if request.headers["Content-Type"] != "application/vnd.api+json":
             return 415, None
         return self._save(kind, json.loads(body)["data"], new=request.command == "POST")
 
     def _save(self, kind, resource, *, new):
-        key, links = (kind, resource["id"]), {k: v["data"] for k, v in resource.get("relationships", {}).items()}
-        if new and key in self.things:
+        key = (kind, resource["id"])
+        links = {k: v["data"] for k, v in resource.get("relationships", {}).items()}
+        if new and key in self.resources:
             return 409, {"errors": [{"detail": "It exists already"}]}
-        thing = self.things.get(key, {}) | resource["attributes"] | links
+        stored = self.resources.get(key, {}) | resource["attributes"] | links
         targets = [link for value in links.values() for link in (value if isinstance(value, list) else [value])]
-        if any((link["type"], link["id"]) not in self.things for link in targets):
+        if any((link["type"], link["id"]) not in self.resources for link in targets):
             return 404, {"errors": [{"detail": "A related resource was not found"}]}
-        if fault := self._fault(kind, thing):
+        if fault := self._fault(kind, stored):
             return 422, {"errors": [{"detail": fault}]}
-        self.things[key] = self.revisions[len(self.revisions) + 1] = thing | {"id": resource["id"]}
+        self.resources[key] = self.revisions[len(self.revisions) + 1] = stored | {"id": resource["id"]}
         if new and kind == "log--harvest" and self.loses_answers:
             self.loses_answers -= 1
             return 500, None
         attributes = {"drupal_internal__revision_id": len(self.revisions)}
         return 201 if new else 200, {"data": {"id": resource["id"], "attributes": attributes}}
 
-    def _fault(self, kind, thing):
+    def _fault(self, kind, stored):
         archival = {"status" if self.version.startswith("3") else "archived"} if kind == "asset--animal" else set()
-        if unknown := thing.keys() - self.FIELDS[kind] - archival - {"id"}:
+        if unknown := stored.keys() - self.FIELDS[kind] - archival - {"id"}:
             return f"There is no attribute {unknown}"
-        if kind == "asset--animal" and not (thing.get("animal_type") and thing.get("sex") in (None, "F", "M")):
+        if kind == "asset--animal" and not (stored.get("animal_type") and stored.get("sex") in (None, "F", "M")):
             return "An animal needs a type, and its sex is F or M"
-        times = filter(None, (thing.get("timestamp"), thing.get("birthdate")))
-        return not all(re.fullmatch(r"[\d-]{10}T[\d:]{8}[+-]\d\d:\d\d", time) for time in times) and "A bad time"
+        times = filter(None, (stored.get("timestamp"), stored.get("birthdate")))
+        if not all(re.fullmatch(r"[\d-]{10}T[\d:]{8}[+-]\d\d:\d\d", time) for time in times):
+            return "A bad time"
+        return None

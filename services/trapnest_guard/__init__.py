@@ -1,1 +1,1 @@
-"""Watches zones for wild birds, and fires deterrents at them."""
+"""The guard, which watches zones for wild birds and fires deterrents at them."""

@@ -1,3 +1,5 @@
+"""Starts the guard."""
+
 from trapnest.service_runner import serve
 from trapnest.settings import BarnSettings
 from trapnest.site.feed import BusSiteFeed

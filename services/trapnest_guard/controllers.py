@@ -44,8 +44,8 @@ class OutletStatus(NamedTuple):
 class DeterrentController:
     """Drives one deterrent.
 
-    Its connection's thread calls `pulse` and `reconcile`. The service's thread calls `expect_pulse`, and reads the rest.
-    Each counter is written by only one of the two, so there is no lock.
+    Its connection's thread calls `pulse` and `reconcile`. The service's thread calls `expect_pulse`, and reads the
+    rest. Each counter is written by only one of the two, so there is no lock.
     """
 
     def __init__(self, wiring: DeterrentWiring, outlet: DeterrentOutlet, *, may_be_on: bool) -> None:

@@ -98,12 +98,10 @@ def test_visits_corrections_collections_and_alerts_are_signed_and_delivered(api,
     eventually(lambda: receiver.latest("correction")[correction["id"]]["type"] == "correction.undone")
 
 
-def test_neither_a_hung_endpoint_nor_a_refused_visit_delays_another(api, record, connect, serve):
-    hung, gone, fussy = (
-        Receiver(),
-        Receiver(410),
-        Receiver(lambda message: 400 if message["data"]["id"] == "v0" else 200),
-    )
+def test_neither_a_hung_endpoint_nor_a_refused_visit_delays_another(api, record, connect, serve, postgres_url):
+    hung = Receiver()
+    gone = Receiver(410)
+    fussy = Receiver(lambda message: 400 if message["data"]["id"] == "v0" else 200)
     hung.awake.clear()
     urls = [serve(receiver) for receiver in (hung, gone, fussy)]
     connect(webhooks=[hook | {"events": ["visits"]} for hook in hooks(*urls)])
@@ -114,6 +112,11 @@ def test_neither_a_hung_endpoint_nor_a_refused_visit_delays_another(api, record,
         "deliveries", params={"destination": destination(api, urls[2])["id"], "state": "retrying"}
     ).json()["items"]
     assert (refused["key"], refused["fault"]) == ("v0", "It answered 400 Bad Request")
+    with store.connect(postgres_url) as connection:
+        codes = connection.execute(
+            "SELECT DISTINCT fault_coded ->> 'code' FROM deliveries WHERE fault_coded IS NOT NULL"
+        )
+        assert sorted(codes) == [("delivery.gone",), ("delivery.refused",)]
     assert eventually(lambda: api.get("alerts?kind=delivery_failing&open=true").json()["items"])
     hung.awake.set()
     gone.status = 200
@@ -124,10 +127,13 @@ def test_neither_a_hung_endpoint_nor_a_refused_visit_delays_another(api, record,
 
 
 def follow(api, cursor=0, **query):
-    found, more = [], True
+    found = []
+    more = True
     while more:
         page = api.get("changes", params={"cursor": cursor, **query}).raise_for_status().json()
-        found, cursor, more = found + page["items"], page["next"], page["more"]
+        found += page["items"]
+        cursor = page["next"]
+        more = page["more"]
     return found, cursor
 
 
@@ -151,13 +157,15 @@ def test_followers_of_the_feed_end_up_right_under_concurrent_writers(api, record
                     connection.execute("SELECT pg_sleep(%s)", [0.001 * (turn * writer % 7)])
 
     def read(copy):
-        cursor, last = 0, False
+        cursor = 0
+        last = False
         while not last:
             last = not any(writer.is_alive() for writer in writers)
             found, cursor = follow(api, cursor, limit=7, kind="visit")
             copy.update({change["data"]["id"]: change["data"]["revision"] for change in found})
 
-    writers, copies = [threading.Thread(target=lay, args=[number]) for number in range(4)], [{}, {}]
+    writers = [threading.Thread(target=lay, args=[number]) for number in range(4)]
+    copies = [{}, {}]
     threads = writers + [threading.Thread(target=read, args=[copy]) for copy in copies]
     for step in ("start", "join"):
         for thread in threads:
@@ -169,7 +177,7 @@ def test_followers_of_the_feed_end_up_right_under_concurrent_writers(api, record
 def test_farmos_follows_birds_eggs_and_corrections_and_doubles_nothing(api, record, connect, serve, version, archived):
     farm = FarmOS(version)
     farm.loses_answers = 1
-    farm.things["taxonomy_term--animal_type", "theirs"] = {"id": "theirs", "name": "Goose"}
+    farm.resources["taxonomy_term--animal_type", "theirs"] = {"id": "theirs", "name": "Goose"}
     record(visit(start=DAWN + timedelta(microseconds=5)), visit(id="v2", tag=OTHER), visit(id="idle", eggs=0))
     connect(farmos={"url": (url := serve(farm)), "client_id": "trapnest", "client_secret": "open sesame"})
     eventually(lambda: farm.harvests() == [("", 1), ("", 1)])
@@ -186,11 +194,11 @@ def test_farmos_follows_birds_eggs_and_corrections_and_doubles_nothing(api, reco
     eventually(lambda: any(archived.items() <= bird.items() for bird in farm.all("asset--animal")))
     eventually(lambda: farm.harvests() == [("", 3), ("Berta", 2)])
     before = eventually(lambda: (now := destination(api, url))["waiting"] + now["retrying"] == 0 and now)
-    things = set(farm.things)
+    resources = set(farm.resources)
 
     api.post(f"destinations/{before['id']}/resend").raise_for_status()
     eventually(lambda: destination(api, url)["delivered"] >= before["delivered"] + 6)
-    assert (set(farm.things), farm.harvests()) == (things, [("", 3), ("Berta", 2)])
+    assert (set(farm.resources), farm.harvests()) == (resources, [("", 3), ("Berta", 2)])
     anna, berta = sorted(farm.all("asset--animal"), key=lambda bird: bird["name"])
     assert (berta["parent"][0]["id"], berta["id_tag"][0]["id"], berta["animal_type"]["id"]) == (
         anna["id"],

@@ -26,7 +26,8 @@ from trapnest.site.readers import ModbusLine
 from trapnest.site.zones import Coil
 from trapnest.topics import Event
 from trapnest.zone_messages import Coverage, Firing, Portrait, Sighting
-from trapnest_guard.outlets import CoilOutlet, OutletFault
+from trapnest_guard.coil_outlet import CoilOutlet
+from trapnest_guard.outlets import OutletError
 from trapnest_host import access, sensors
 from trapnest_host.ports import free_port
 from trapnest_sim.readers import ReaderLine
@@ -159,17 +160,18 @@ def test_an_mqtt_horn_is_told_how_long_to_sound_and_the_broker_silences_it_when_
     start_service, camera, tmp_path
 ):
     (tmp_path / "mqtt").symlink_to(tmp_path / "broker")
-    login, heard = sensors.issue(tmp_path, "horn", ["farm/horn/#"], ["farm/horn/#"]), []
+    login = sensors.issue(tmp_path, "horn", ["farm/horn/#"], ["farm/horn/#"])
+    received = []
 
     def commands(bus):
-        heard.extend(json.loads(raw.payload) for raw in bus.receive_raw(0.1))
-        return [command["on"] for command in heard]
+        received.extend(json.loads(raw.payload) for raw in bus.receive_raw(0.1))
+        return [command["on"] for command in received]
 
     with Bus(login, "horn", ["farm/horn/set"], announce=False) as device:
         pid = start_service("guard", site=write_field(tmp_path, horn=LONG | {"mqtt": {"topic": "farm/horn/set"}}))
         show_until(camera, lambda: commands(device) == [False, True], GOOSE)
-        assert heard[1]["duration_s"] == 600
-        assert datetime.fromisoformat(heard[1]["expires"]) <= datetime.now(UTC) + timedelta(seconds=600)
+        assert received[1]["duration_s"] == 600
+        assert datetime.fromisoformat(received[1]["expires"]) <= datetime.now(UTC) + timedelta(seconds=600)
         with Bus(login, "latecomer", ["farm/horn/set"], announce=False) as latecomer:
             assert [raw.payload for raw in latecomer.receive_raw(10)] == [b'{"on": false}']
         os.kill(pid, signal.SIGKILL)
@@ -183,24 +185,27 @@ def test_an_mqtt_horn_is_read_back_and_a_topic_that_the_broker_refuses_is_report
     command = {"topic": "cmnd/horn/POWER", "on_payload": "ON", "off_payload": "OFF", "state_topic": "stat/horn/POWER"}
     start_service("guard", site=write_field(tmp_path, horn={"pulse_s": 0.5, "mqtt": command}))
     eventually(lambda: any("sensor add" in event.message.deterrents[0].fault for event in camera.receive(0.1)))
-    login, heard = sensors.issue(tmp_path, "horn", ["stat/horn/#"], ["cmnd/horn/#"]), []
+    login = sensors.issue(tmp_path, "horn", ["stat/horn/#"], ["cmnd/horn/#"])
+    received = []
 
     def obey():
         for raw in device.receive_raw(0.1):
-            heard.append(raw.payload)
+            received.append(raw.payload)
             publish_raw(login, "stat/horn/POWER", raw.payload)
-        return heard[-2:] == [b"ON", b"OFF"]
+        return received[-2:] == [b"ON", b"OFF"]
 
     with Bus(login, "horn", ["cmnd/horn/POWER"], announce=False) as device:
         show_until(camera, obey, GOOSE)
-    assert heard.count(b"ON") == 1
+    assert received.count(b"ON") == 1
 
 
 def test_a_waveshare_relay_is_sent_its_manuals_timed_pulse():
     with socket.create_server(("127.0.0.1", 0)) as server:
         line = ModbusLine(id="relays", port=f"rtu+tcp://127.0.0.1:{server.getsockname()[1]}", timeout_s=0.02)
-        with Transport(line) as wire, pytest.raises(OutletFault):
-            CoilOutlet(Coil(line="relays", coil=0, timer="waveshare"), Master(line, wire), wire).switch_on(0.7)
+        with Transport(line) as transport, pytest.raises(OutletError):
+            CoilOutlet(Coil(line="relays", coil=0, timer="waveshare"), Master(line, transport), transport).switch_on(
+                0.7
+            )
         with server.accept()[0], server.accept()[0] as second:  # the first was closed after an unanswered read
             assert second.recv(99).hex(" ") == "01 05 02 00 00 07 8d b0"
 
