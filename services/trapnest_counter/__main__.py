@@ -1,3 +1,5 @@
+"""Runs the counter service."""
+
 from trapnest.service_runner import serve
 from trapnest.settings import CounterSettings
 from trapnest.site.feed import BusSiteFeed

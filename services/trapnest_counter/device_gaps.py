@@ -1,4 +1,7 @@
-"""Records blind time: a device says that it is down, or falls silent while its neighbours go on."""
+"""Records blind time: a device says that it is down, or falls silent while its neighbours go on.
+
+It is a timeout failure detector that runs on event time. The barn's clock is the latest time in any device's message.
+"""
 
 from collections.abc import Container
 from dataclasses import dataclass, field
@@ -12,157 +15,213 @@ from trapnest.topics import Event
 from trapnest_counter import reasons
 from trapnest_counter.looks import WRONG_CLOCK_LOOKS, WRONG_CLOCK_S
 
-SILENCE_S = 120.0  # four heartbeats, or two looks at a still nest
-SILENT_INTERVALS = 2.5  # of its own usual interval, for a camera that looks less often than that
-ROUND_S = 30.0
+MIN_TIMEOUT_S = 120.0  # four heartbeats, or two looks at a still nest
+TIMEOUT_INTERVALS = 2.5  # of its own usual interval, for a camera that looks less often than that
+# The factors by which one look can change a camera's timeout: it follows a slower pace soon, but not a single outage.
+TIMEOUT_SHRINKS = 0.9
+TIMEOUT_GROWS = 2
+CHECK_EVERY_S = 30.0  # between searches for silent devices, each of which visits all of them
+# Bounds on a heartbeat's coded detail, far above any that our services send. A gap must stay small and shallow enough
+# to be read back from the outbox and from the saved state.
+MAX_DETAIL_CHARACTERS = 16_000
+MAX_DETAIL_OBJECTS = 32
 BROKER_DIED = reasons.BROKER_RESTARTED.text
 
 
 @dataclass(slots=True)
-class Device:
+class DeviceLiveness:
+    """What is known of whether one camera or reader works."""
+
     kind: DeviceKind
     name: str
-    last: float
+    last_seen: float
     """Its newest sign of life, by its own clock."""
-    heard: float
+    arrived_at: float
     """The barn's clock when that arrived, so that a device whose clock is behind does not seem silent."""
-    patience_s: float | None = None
+    timeout_s: float | None = None
+    """The silence that makes a gap. None until its pace is known."""
     last_heartbeat: float = 0.0
     down: bool = False
-    overtaken: int = 0
+    """Whether its last heartbeat said so."""
+    earlier_messages: int = 0
+    """How many messages in a row have come from far earlier than `last_seen`."""
     interrupted: bool = False
-    closed: Gap | None = None
+    """Whether the broker has died since its last message."""
+    closed_gap: Gap | None = None
     gap: Gap | None = None
     """The open gap, or the last one if it was retracted."""
 
+    @property
+    def open_gap(self) -> Gap | None:
+        if self.gap is None or self.gap.retracted:
+            return None
+        return self.gap
+
 
 @dataclass(slots=True)
-class Watch:
-    """One barn's cameras, and those of its readers that send heartbeats."""
+class DeviceGapTracker:
+    """Opens and closes the gaps of one barn's cameras, and of those of its readers that send heartbeats."""
 
     barn: str
-    cameras: dict[str, Device] = field(default_factory=dict)
-    readers: dict[str, Device] = field(default_factory=dict)
+    cameras: dict[str, DeviceLiveness] = field(default_factory=dict)
+    readers: dict[str, DeviceLiveness] = field(default_factory=dict)
     clock: float = 0.0
-    next_round: float = 0.0
+    next_check: float = 0.0
 
-    def looked(self, camera: str, time: float) -> list[Event]:
-        return self._alive(self.cameras.get(camera) or self._add("camera", camera, time), time)
+    def on_look(self, camera: str, time: float) -> list[Event]:
+        if camera not in self.cameras:
+            self.cameras[camera] = self._new_device("camera", camera, time)
+        return self._on_sign_of_life(self.cameras[camera], time)
 
-    def heartbeat(self, kind: DeviceKind, name: str, heartbeat: Heartbeat) -> list[Event]:
+    def on_heartbeat(self, kind: DeviceKind, name: str, heartbeat: Heartbeat) -> list[Event]:
         time = heartbeat.time.timestamp()
-        device = (self.cameras if kind == "camera" else self.readers).get(name) or self._add(kind, name, time)
+        devices = self.cameras if kind == "camera" else self.readers
+        if name not in devices:
+            devices[name] = self._new_device(kind, name, time)
+        device = devices[name]
         if time < device.last_heartbeat:
             return []
         device.last_heartbeat = time
-        device.patience_s = device.patience_s or SILENCE_S
-        events = []
-        if not heartbeat.ok and not device.down:
-            start = time if time - device.last <= device.patience_s else device.last
-            events += self._open(device, start, _why_down(kind, heartbeat))
-        elif heartbeat.ok and device.down:
-            events += self._close(device, time)
-            device.last, device.heard = max(device.last, time), max(self.clock, time)
-        device.down = not heartbeat.ok
+        if device.timeout_s is None:
+            device.timeout_s = MIN_TIMEOUT_S
+        events = self._follow_reported_status(device, heartbeat, device.timeout_s)
+        if kind == "reader":
+            return events + self._on_sign_of_life(device, time)
         # A camera's heartbeat does not show that its detector works: only looks do.
-        return events + (self._alive(device, time) if kind == "reader" else self._round(time))
+        return events + self._check_for_silence(time)
 
     def interrupt(self) -> None:
-        """The broker has died, so what each device said between its last message and its next may be lost."""
-        for device in (*self.cameras.values(), *self.readers.values()):
+        """Notes that the broker died. What each device said between its last message and its next may be lost."""
+        for device in self._all_devices():
             device.interrupted = True
 
-    def _interruption(self, device: Device, time: float) -> Event:
-        gap = Gap(
-            id=record_id(self.barn, f"broker/{device.kind}/{device.name}", device.last),
-            revision=1,
-            barn=self.barn,
-            kind=device.kind,
-            device=device.name,
-            start=utc_datetime(device.last),
-            end=utc_datetime(time),
-            reason=BROKER_DIED,
-            reason_coded=reasons.BROKER_RESTARTED,
-        )
-        return Event(topics.GAP, self.barn, "", gap)
-
     def retire(self, cameras: Container[str], nests: Container[str]) -> list[Event]:
-        """Forget the devices that are not among these, and end their gaps."""
+        """Forgets the devices that are not among these, and ends their gaps."""
         events = []
         for devices, kept in ((self.cameras, cameras), (self.readers, nests)):
-            for name in [name for name in devices if name not in kept]:
+            removed = [name for name in devices if name not in kept]
+            for name in removed:
                 device = devices.pop(name)
-                events += self._close(device, self.clock) if device.gap and not device.gap.retracted else []
+                if device.open_gap:
+                    events += self._close_gap(device, self.clock)
         return events
 
-    def _alive(self, device: Device, time: float) -> list[Event]:
-        interval_s = time - device.last
+    def _follow_reported_status(self, device: DeviceLiveness, heartbeat: Heartbeat, timeout_s: float) -> list[Event]:
+        """Opens a gap when a device says that it has gone down, and closes it when it is back."""
+        time = heartbeat.time.timestamp()
+        was_down = device.down
+        device.down = not heartbeat.ok
+        if device.down == was_down:
+            return []
+        if device.down:
+            was_already_silent = time - device.last_seen > timeout_s
+            start = device.last_seen if was_already_silent else time
+            return self._open_gap(device, start, _why_down(device.kind, heartbeat))
+        device.last_seen = max(device.last_seen, time)
+        device.arrived_at = max(self.clock, time)
+        return self._close_gap(device, time)
+
+    def _on_sign_of_life(self, device: DeviceLiveness, time: float) -> list[Event]:
+        interval_s = time - device.last_seen
         if interval_s <= 0 or device.down:
-            return self._behind(device, time) + self._round(time)
-        device.overtaken = 0
+            return self._retract_if_clock_was_wrong(device, time) + self._check_for_silence(time)
+        device.earlier_messages = 0
         events: list[Event] = []
-        patience_s = device.patience_s
-        if patience_s is None or interval_s > patience_s or device.gap or patience_s > SILENCE_S:
-            events = self._resume(device, time)
+        # This runs for every look, so the usual case is told from the others first.
+        at_usual_pace = device.timeout_s == MIN_TIMEOUT_S and interval_s <= MIN_TIMEOUT_S
+        if device.gap or not at_usual_pace:
+            events = self._judge_silence(device, time)
         if device.interrupted:
-            device.interrupted = False
-            if not any(isinstance(gap, Gap) and not gap.retracted for _, _, _, gap in events):
-                events.append(self._interruption(device, time))
-        device.last = time
-        device.heard = time if time > self.clock else self.clock
-        if time < self.next_round:
-            self.clock = device.heard
+            events += self._record_interruption(device, time, events)
+        device.last_seen = time
+        if time > self.clock:
+            self.clock = time
+        device.arrived_at = self.clock
+        if time < self.next_check:
             return events
-        return events + self._round(time)
+        return events + self._check_for_silence(time)
 
-    def _behind(self, device: Device, time: float) -> list[Event]:
-        """A device that goes on from within its last gap had a wrong clock for a moment, and was never blind."""
-        gap = device.closed
-        if gap is None or not gap.start.timestamp() < time < device.last - WRONG_CLOCK_S:
-            return []
-        device.overtaken += 1
-        if device.overtaken < WRONG_CLOCK_LOOKS:
-            return []
-        device.last, device.closed, self.clock, self.next_round = time, None, time, time
-        for other in (*self.cameras.values(), *self.readers.values()):
-            other.heard = min(other.heard, time)
-        withdrawn = gap.model_copy(update={"revision": gap.revision + 1, "retracted": True})
-        return [Event(topics.GAP, self.barn, "", withdrawn)]
-
-    def _resume(self, device: Device, time: float) -> list[Event]:
-        wanted_s = SILENT_INTERVALS * (time - device.last)
-        patience_s = device.patience_s or max(SILENCE_S, wanted_s)
-        if device.kind == "camera":  # follows a slower pace within a few looks, but not a single outage
-            device.patience_s = max(SILENCE_S, 0.9 * patience_s, min(wanted_s, 2 * patience_s))
-        if time - device.last > patience_s:
-            self._open(device, device.last, reasons.DEVICE_SILENT[device.kind])
-            return self._close(device, time)
-        if device.gap and not device.gap.retracted:  # its messages were only delayed
-            return self._revise(device, device.gap, retracted=True)
-        if device.gap and device.gap.start < utc_datetime(device.last):
-            device.gap = None
+    def _judge_silence(self, device: DeviceLiveness, time: float) -> list[Event]:
+        """Decides whether the time since a device's last message was a gap, and adapts a camera's timeout to it."""
+        silence_s = time - device.last_seen
+        fitting_timeout_s = TIMEOUT_INTERVALS * silence_s
+        timeout_s = device.timeout_s
+        if timeout_s is None:
+            timeout_s = max(MIN_TIMEOUT_S, fitting_timeout_s)
+        if device.kind == "camera":
+            grown_s = min(fitting_timeout_s, TIMEOUT_GROWS * timeout_s)
+            device.timeout_s = max(MIN_TIMEOUT_S, TIMEOUT_SHRINKS * timeout_s, grown_s)
+        if silence_s > timeout_s:
+            self._open_gap(device, device.last_seen, reasons.DEVICE_SILENT[device.kind])
+            return self._close_gap(device, time)  # this revision replaces the opening one, which need not be sent
+        if device.open_gap:  # its messages were only delayed
+            device.gap = _revised(device.open_gap, retracted=True)
+            return [self._event(device.gap)]
+        if device.gap and device.gap.start < utc_datetime(device.last_seen):
+            device.gap = None  # no later gap can start when the retracted one did, and so take its id
         return []
 
-    def _round(self, time: float) -> list[Event]:
-        self.clock = max(self.clock, time)
-        if time < self.next_round:
+    def _record_interruption(self, device: DeviceLiveness, time: float, events: list[Event]) -> list[Event]:
+        """Returns a gap for the messages that died with the broker, unless one among `events` covers them."""
+        device.interrupted = False
+        if any(isinstance(event.message, Gap) and not event.message.retracted for event in events):
             return []
-        self.next_round = time + ROUND_S
-        return [
-            event
-            for device in (*self.cameras.values(), *self.readers.values())
-            if device.patience_s and time - device.heard > device.patience_s
-            for event in self._open(device, device.last, reasons.DEVICE_SILENT[device.kind])
-        ]
+        gap_id = record_id(self.barn, f"broker/{device.kind}/{device.name}", device.last_seen)
+        gap = self._new_gap(gap_id, device, device.last_seen, reasons.BROKER_RESTARTED)
+        return [self._event(gap.model_copy(update={"end": utc_datetime(time)}))]
 
-    def _open(self, device: Device, start: float, reason: CodedText) -> list[Event]:
-        if device.gap and not device.gap.retracted:
+    def _retract_if_clock_was_wrong(self, device: DeviceLiveness, time: float) -> list[Event]:
+        """Retracts the last gap of a device that goes on from within it: its clock jumped, and it was never blind."""
+        gap = device.closed_gap
+        if gap is None or not gap.start.timestamp() < time < device.last_seen - WRONG_CLOCK_S:
             return []
-        identity = record_id(self.barn, f"{device.kind}/{device.name}", start)
-        revision = device.gap.revision + 1 if device.gap and device.gap.id == identity else 1
-        device.gap = Gap(
-            id=identity,
-            revision=revision,
+        device.earlier_messages += 1
+        if device.earlier_messages < WRONG_CLOCK_LOOKS:
+            return []
+        device.last_seen = time
+        device.closed_gap = None
+        self.clock = time
+        self.next_check = time
+        for other in self._all_devices():
+            other.arrived_at = min(other.arrived_at, time)
+        return [self._event(_revised(gap, retracted=True))]
+
+    def _check_for_silence(self, time: float) -> list[Event]:
+        """Advances the barn's clock, and now and then opens a gap for each device that has timed out."""
+        self.clock = max(self.clock, time)
+        if time < self.next_check:
+            return []
+        self.next_check = time + CHECK_EVERY_S
+        events = []
+        for device in self._all_devices():
+            if device.timeout_s and time - device.arrived_at > device.timeout_s:
+                events += self._open_gap(device, device.last_seen, reasons.DEVICE_SILENT[device.kind])
+        return events
+
+    def _open_gap(self, device: DeviceLiveness, start: float, reason: CodedText) -> list[Event]:
+        if device.open_gap:
+            return []
+        gap_id = record_id(self.barn, f"{device.kind}/{device.name}", start)
+        gap = self._new_gap(gap_id, device, start, reason)
+        retracted = device.gap
+        if retracted and retracted.id == gap_id:
+            gap = gap.model_copy(update={"revision": retracted.revision + 1})
+        device.gap = gap
+        return [self._event(gap)]
+
+    def _close_gap(self, device: DeviceLiveness, time: float) -> list[Event]:
+        gap = device.gap
+        device.gap = None
+        if gap is None:
+            device.closed_gap = None
+            return []
+        device.closed_gap = _revised(gap, end=max(utc_datetime(time), gap.start))
+        return [self._event(device.closed_gap)]
+
+    def _new_gap(self, gap_id: str, device: DeviceLiveness, start: float, reason: CodedText) -> Gap:
+        return Gap(
+            id=gap_id,
+            revision=1,
             barn=self.barn,
             kind=device.kind,
             device=device.name,
@@ -171,26 +230,30 @@ class Watch:
             reason=reason.text,
             reason_coded=reason,
         )
-        return [Event(topics.GAP, self.barn, "", device.gap)]
 
-    def _close(self, device: Device, time: float) -> list[Event]:
-        events = self._revise(device, device.gap, end=max(utc_datetime(time), device.gap.start)) if device.gap else []
-        device.closed, device.gap = device.gap, None
-        return events
+    def _new_device(self, kind: DeviceKind, name: str, time: float) -> DeviceLiveness:
+        return DeviceLiveness(kind, name, last_seen=time, arrived_at=max(self.clock, time))
 
-    def _revise(self, device: Device, gap: Gap, **changes: object) -> list[Event]:
-        device.gap = gap.model_copy(update={"revision": gap.revision + 1, **changes})
-        return [Event(topics.GAP, self.barn, "", device.gap)]
+    def _all_devices(self) -> list[DeviceLiveness]:
+        return [*self.cameras.values(), *self.readers.values()]
 
-    def _add(self, kind: DeviceKind, name: str, time: float) -> Device:
-        device = Device(kind, name, time, max(self.clock, time))
-        (self.cameras if kind == "camera" else self.readers)[name] = device
-        return device
+    def _event(self, gap: Gap) -> Event:
+        return Event(topics.GAP, self.barn, "", gap)
+
+
+def _revised(gap: Gap, **changes: object) -> Gap:
+    return gap.model_copy(update={"revision": gap.revision + 1, **changes})
 
 
 def _why_down(kind: DeviceKind, heartbeat: Heartbeat) -> CodedText:
+    """Returns the heartbeat's own explanation, with its code if it has one."""
     if not heartbeat.detail:
         return reasons.DEVICE_DOWN[kind]
-    if heartbeat.detail_coded is None:
+    if heartbeat.detail_coded is None or _is_oversized(heartbeat.detail_coded):
         return verbatim(heartbeat.detail)
     return heartbeat.detail_coded.model_copy(update={"text": heartbeat.detail})
+
+
+def _is_oversized(sentence: CodedText) -> bool:
+    text = sentence.model_dump_json()
+    return len(text) > MAX_DETAIL_CHARACTERS or text.count("{") > MAX_DETAIL_OBJECTS

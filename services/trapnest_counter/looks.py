@@ -1,4 +1,4 @@
-"""Turns a camera's detections into one look for each nest."""
+"""Turns a camera's detections into one look for each nest, and drops looks that only repeat the last."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -8,60 +8,87 @@ from trapnest.labels import kind_of
 from trapnest.messages import Detections
 from trapnest.site import Camera
 
-WRONG_CLOCK_S, WRONG_CLOCK_LOOKS = 3600.0, 5
-"""A time this far ahead was wrong if this many messages from the same device come after it, and all are earlier."""
+# A time that is WRONG_CLOCK_S ahead was wrong if WRONG_CLOCK_LOOKS earlier ones from the same device come after it.
+WRONG_CLOCK_S = 3600.0
+WRONG_CLOCK_LOOKS = 5
 THIN_S = 0.75  # more looks than one in this time, at a scene that stays the same, tell nothing more
 LONE_S = 90  # a look this long after the last one stands alone: no second look is coming to confirm it
 
-Find = tuple[float, Rect]
-"""A score and its box."""
-Finds = tuple[Find, ...]
+ScoredBox = tuple[float, Rect]
+ScoredBoxes = tuple[ScoredBox, ...]
+TimedDetections = tuple[float, Detections]
 
 
 class Look(NamedTuple):
-    """One nest at one moment. Times are seconds since 1970 throughout the counter."""
+    """What was found in one nest at one moment. Times are seconds since 1970 throughout the counter."""
 
     time: float
-    birds: Finds
-    eggs: Finds
+    birds: ScoredBoxes
+    eggs: ScoredBoxes
 
 
 @dataclass(slots=True)
-class Pace:
-    """Thins one camera's looks, and keeps the last before each change so that the change is timed exactly."""
+class LookThinner:
+    """Downsamples one camera's looks, but keeps the last before each change so that the change is timed exactly."""
 
     time: float = 0.0
+    """The time of the last look that was passed on. `labels` and `nests` are that look's."""
     labels: list[str] = field(default_factory=list)
     nests: list[str] | None = None
-    held: tuple[float, Detections] | None = None
+    held: TimedDetections | None = None
+    """The newest look that was held back since."""
 
-    def thin(self, time: float, detections: Detections) -> list[tuple[float, Detections]]:
+    def thin(self, time: float, detections: Detections) -> list[TimedDetections]:
+        """Returns the looks to count now: none, this one, or the one that was held back and then this one."""
         labels = [box.label for box in detections.boxes]
-        same = labels == self.labels and detections.nests == self.nests
-        held = self.held
-        if time <= (held[0] if held else self.time) and self.time - time < LONE_S:
-            return [] if same and time >= self.time else [(time, detections)]
-        if same and 0 < time - self.time < THIN_S:
+        unchanged = labels == self.labels and detections.nests == self.nests
+        newest = self.held[0] if self.held else self.time
+        if time <= newest and self.time - time < LONE_S:
+            return self._thin_late(time, detections, unchanged)
+        if unchanged and 0 < time - self.time < THIN_S:
             self.held = time, detections
             return []
-        self.time, self.labels, self.nests, self.held = time, labels, detections.nests, None
-        if held and not (same and 0 < time - held[0] < THIN_S):
-            return [held, (time, detections)]
+        return self._pass_on(time, detections, labels, unchanged)
+
+    def _thin_late(self, time: float, detections: Detections, unchanged: bool) -> list[TimedDetections]:
+        """Passes on a look that comes out of order, unless it falls among those that were held back as repeats."""
+        if unchanged and time >= self.time:
+            return []
         return [(time, detections)]
+
+    def _pass_on(
+        self, time: float, detections: Detections, labels: list[str], unchanged: bool
+    ) -> list[TimedDetections]:
+        held = self.held
+        self.time = time
+        self.labels = labels
+        self.nests = detections.nests
+        self.held = None
+        if held is None or (unchanged and 0 < time - held[0] < THIN_S):
+            return [(time, detections)]
+        return [held, (time, detections)]
+
+
+def nests_looked_at(camera: Camera, detections: Detections) -> list[str]:
+    """Returns the camera's nests that these detections speak for, in the site's order."""
+    named = detections.nests
+    return [nest for nest in camera.nest_map.nests if named is None or nest in named]
 
 
 def looks_by_nest(camera: Camera, detections: Detections, time: float) -> dict[str, Look]:
+    """Sorts the boxes into the nests that were looked at. A nest with no box was seen to be empty."""
     nest_map = camera.nest_map
-    named = detections.nests
-    nests = nest_map.nests if named is None else [nest for nest in nest_map.nests if nest in named]
+    nests = nest_map.nests if detections.nests is None else nests_looked_at(camera, detections)
     looks = dict.fromkeys(nests, Look(time, (), ()))
     for box in detections.boxes:
         corners = box.box
         nest = nest_map.nest_of(corners)
-        if nest is not None and (look := looks.get(nest)):
-            kind = kind_of(box.label)
-            if kind == "egg":
-                looks[nest] = Look(time, look.birds, (*look.eggs, (box.score, corners)))
-            elif kind == "bird":
-                looks[nest] = Look(time, (*look.birds, (box.score, corners)), look.eggs)
+        if nest is None or nest not in looks:
+            continue
+        _, birds, eggs = looks[nest]
+        kind = kind_of(box.label)
+        if kind == "egg":
+            looks[nest] = Look(time, birds, (*eggs, (box.score, corners)))
+        elif kind == "bird":
+            looks[nest] = Look(time, (*birds, (box.score, corners)), eggs)
     return looks

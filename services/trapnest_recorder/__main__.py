@@ -1,3 +1,5 @@
+"""Runs the recorder service."""
+
 from trapnest.service_runner import serve
 from trapnest.settings import RecorderSettings
 from trapnest_recorder.service import run

@@ -1,4 +1,4 @@
-"""Sensors' readings. Single readings are dropped by age and by number; their quarter hours stay."""
+"""Stores sensors' readings, with a rollup by quarter hours. Single readings are dropped in time; the rollup stays."""
 
 from collections.abc import Iterable
 from datetime import UTC
@@ -15,9 +15,10 @@ KEEP_READINGS = 200_000  # of each series: 90 days at one a minute, or two days 
 _GIVEN = """SELECT * FROM json_to_recordset(%(given)s::json)
     AS given (barn text, nest text, sensor text, name text, unit text, time timestamptz, value float8)"""
 _KEY = "barn, sensor, name, nest"
-_NEW_SERIES = f"""INSERT INTO series ({_KEY}) SELECT {_KEY} FROM ({_GIVEN}) g
+_ADD_NEW_SERIES = f"""INSERT INTO series ({_KEY}) SELECT {_KEY} FROM ({_GIVEN}) g
     WHERE NOT EXISTS (SELECT FROM series WHERE ({_KEY}) = (g.barn, g.sensor, g.name, g.nest))
     GROUP BY {_KEY} ON CONFLICT DO NOTHING"""
+# Inserts the readings, adds the new ones to their quarter hours, and keeps each series' latest value.
 _STORE = f"""
     WITH placed AS (
         SELECT s.id, g.unit, g.time, g.value FROM ({_GIVEN}) g JOIN series s USING ({_KEY})
@@ -41,25 +42,26 @@ _PRUNE = """
             SELECT start, sum(readings) OVER (ORDER BY start DESC) AS since FROM reading_quarters
             WHERE series = %(id)s AND start > %(latest)s - make_interval(days => %(days)s)
         ) running WHERE since >= %(most)s ORDER BY start DESC LIMIT 1))"""
-_PRUNED_AT_ONCE = 200
+_SERIES_PRUNED_AT_ONCE = 200  # so that visits never wait long for it
 
 
 def store_readings(connection: Connection, events: Iterable[Event]) -> None:
-    """A reading that is sent again is stored, and summed, once."""
-    rows = [
-        vars(reading) | {"barn": barn, "nest": nest, "time": reading.time.astimezone(UTC)}  # Postgres refuses +23:00
-        for _, barn, nest, message in events
-        if isinstance(message, Readings)
-        for reading in message.readings
-    ]
+    """Stores the readings among these events. One that is sent again is stored, and summed, once."""
+    rows = []
+    for _, barn, nest, message in events:
+        if isinstance(message, Readings):
+            for reading in message.readings:
+                time = reading.time.astimezone(UTC)  # Postgres refuses an offset such as +23:00
+                rows.append(vars(reading) | {"barn": barn, "nest": nest, "time": time})
     if rows:
         given = {"given": orjson.dumps(rows).decode()}
-        connection.execute(_NEW_SERIES.encode(), given)
+        connection.execute(_ADD_NEW_SERIES.encode(), given)
         connection.execute(_STORE.encode(), given)
 
 
 def prune_readings(connection: Connection, days: int = KEEP_DAYS, most: int = KEEP_READINGS) -> None:
-    """Of a few series at a time, so that visits never wait long for it."""
-    chosen = connection.execute("SELECT id, time FROM series ORDER BY random() LIMIT %s", [_PRUNED_AT_ONCE]).fetchall()
+    """Deletes the old readings of some series, drawn at random. Each keeps `days`, or about `most` readings."""
+    query = "SELECT id, time FROM series ORDER BY random() LIMIT %s"
+    chosen = connection.execute(query, [_SERIES_PRUNED_AT_ONCE]).fetchall()
     for series, latest in chosen:
         connection.execute(_PRUNE, {"id": series, "latest": latest, "days": days, "most": most})

@@ -1,22 +1,24 @@
-"""The same observation, at the same time and on the same topic, counts once however often it is delivered."""
+"""Drops repeated messages: the same observation, at the same time and on the same topic, counts once."""
 
 from collections import deque
 from collections.abc import Iterable
 
-MEMORY = 100_000  # messages: all that one core can carry between two of the broker's saves
+REMEMBERED_MESSAGES = 100_000  # all that one core can carry between two of the broker's saves
 
 
 class Deduplicator:
-    def __init__(self, marks: Iterable[int] = ()) -> None:
-        self._order = deque(marks)
+    """A bounded set of the latest messages' 64-bit hashes, from which the oldest is evicted first."""
+
+    def __init__(self, hashes: Iterable[int] = ()) -> None:
+        self._order = deque(hashes)
         self._known = set(self._order)
 
-    def is_new(self, mark: int) -> bool:
-        """`mark` is a 64-bit hash of the message."""
-        if mark in self._known:
+    def is_new(self, message_hash: int) -> bool:
+        """Remembers a hash, and returns whether it was unknown."""
+        if message_hash in self._known:
             return False
-        self._known.add(mark)
-        self._order.append(mark)
-        if len(self._order) > MEMORY:
+        self._known.add(message_hash)
+        self._order.append(message_hash)
+        if len(self._order) > REMEMBERED_MESSAGES:
             self._known.discard(self._order.popleft())
         return True

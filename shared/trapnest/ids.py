@@ -1,7 +1,9 @@
-"""Record ids. The same messages give the same ids, so a record that is made twice is stored once."""
+"""Makes deterministic record ids. The same messages give the same ids, so a record made twice is stored once."""
 
 from hashlib import blake2b
 
 
 def record_id(barn: str, place: str, time: float, attempt: int = 0) -> str:
-    return blake2b(f"{barn}/{place}/{time:.3f}/{attempt}".encode(), digest_size=10).hexdigest()
+    """Returns the id of what began at this place and time. `attempt` tells apart two that began together."""
+    key = f"{barn}/{place}/{time:.3f}/{attempt}"
+    return blake2b(key.encode(), digest_size=10).hexdigest()

@@ -1,4 +1,7 @@
-"""Records wait here, in the durable Redis, until the recorder confirms them: a broker may lose what it acknowledged."""
+"""The transactional outbox: records wait in the durable Redis until the recorder confirms them.
+
+A broker may lose what it has acknowledged, so only a receipt from the recorder counts.
+"""
 
 from collections.abc import Iterable, Mapping
 from typing import cast
@@ -10,9 +13,9 @@ from trapnest import topics
 from trapnest.messages import Record
 from trapnest.topics import Event
 
-RESEND_AFTER_S = 5.0
-RESEND_BATCH = 2000
-TRY_EVERY_S = 2.0
+RESEND_AFTER_S = 5.0  # a working recorder answers well within this
+RESEND_BATCH = 2000  # records at a time, so that a long backlog does not flood the broker
+PROBE_EVERY_S = 2.0  # while no receipts come, one record is sent this often, to learn when the recorder is back
 
 
 class Outbox:
@@ -20,48 +23,60 @@ class Outbox:
 
     def __init__(self, redis: Redis, owner: str) -> None:
         self._redis = redis
-        self._records = f"{owner}:outbox"
-        self._sent_at = f"{owner}:outbox:sent"
-        self._answered = True
-        self._tried_s = 0.0
+        self._records_key = f"{owner}:outbox"
+        self._sent_at_key = f"{owner}:outbox:sent"
+        self._awaiting_receipt = False
+        self._last_resend_s = 0.0
 
     def __len__(self) -> int:
-        return self._redis.hlen(self._records)
+        return self._redis.hlen(self._records_key)
 
     def add(self, events: Iterable[Event], now_s: float, transaction: Pipeline) -> None:
-        """Keep the records among these events, in the same transaction as the state that gave rise to them."""
+        """Keeps the records among these events, in the same transaction as the state that gave rise to them."""
         for event in events:
-            if isinstance(record := event.message, Record):
-                transaction.hset(self._records, record.id, event.topic.encode() + b" " + event.payload)
-                transaction.zadd(self._sent_at, {record.id: now_s})
+            record = event.message
+            if isinstance(record, Record):
+                transaction.hset(self._records_key, record.id, event.topic.encode() + b" " + event.payload)
+                transaction.zadd(self._sent_at_key, {record.id: now_s})
 
     def confirm(self, revisions: Mapping[str, int]) -> None:
-        """Drop what a receipt names, unless it has been revised again since."""
-        self._answered = True
-        held = self._read(list(revisions))
-        if safe := [key for key, event in held.items() if cast(Record, event.message).revision <= revisions[key]]:
+        """Drops the records that a receipt names, unless they have been revised again since."""
+        self._awaiting_receipt = False
+        held = [cast(Record, event.message) for event in self._read(list(revisions))]
+        confirmed_ids = [record.id for record in held if record.revision <= revisions[record.id]]
+        if confirmed_ids:
             transaction = self._redis.pipeline()
-            transaction.hdel(self._records, *safe)
-            transaction.zrem(self._sent_at, *safe)
+            transaction.hdel(self._records_key, *confirmed_ids)
+            transaction.zrem(self._sent_at_key, *confirmed_ids)
             transaction.execute()
 
     def overdue(self, now_s: float) -> list[Event]:
-        """The records to publish again now, longest waiting first. While no receipts come, one now and then."""
-        if not self._answered and abs(now_s - self._tried_s) < TRY_EVERY_S:
+        """Returns the records to publish again now, longest waiting first."""
+        limit = RESEND_BATCH
+        if self._awaiting_receipt:
+            if abs(now_s - self._last_resend_s) < PROBE_EVERY_S:
+                return []
+            limit = 1
+        ids = self._ids_sent_between("-inf", now_s - RESEND_AFTER_S, limit)
+        if not ids:  # some may have been sent before the clock was set back
+            ids = self._ids_sent_between(now_s + RESEND_AFTER_S, "+inf", limit)
+        if ids:
+            self._redis.zadd(self._sent_at_key, dict.fromkeys(ids, now_s))
+            self._awaiting_receipt = True
+            self._last_resend_s = now_s
+        return self._read(ids)
+
+    def _ids_sent_between(self, earliest_s: float | str, latest_s: float | str, limit: int) -> list[str]:
+        ids = self._redis.zrangebyscore(self._sent_at_key, earliest_s, latest_s, 0, limit)
+        return [record_id.decode() for record_id in cast(list[bytes], ids)]
+
+    def _read(self, ids: list[str]) -> list[Event]:
+        """Returns those of these records that are still held."""
+        if not ids:
             return []
-        most = RESEND_BATCH if self._answered else 1
-        keys = self._sent_between("-inf", now_s - RESEND_AFTER_S, most)
-        keys = keys or self._sent_between(now_s + RESEND_AFTER_S, "+inf", most)  # the clock was set back
-        if keys:
-            self._redis.zadd(self._sent_at, dict.fromkeys(keys, now_s))
-            self._answered, self._tried_s = False, now_s
-        return list(self._read(keys).values())
-
-    def _sent_between(self, earliest_s: float | str, latest_s: float | str, most: int) -> list[str]:
-        keys = self._redis.zrangebyscore(self._sent_at, earliest_s, latest_s, 0, most)
-        return [key.decode() for key in cast(list[bytes], keys)]
-
-    def _read(self, keys: list[str]) -> dict[str, Event]:
-        entries = cast(list[bytes | None], self._redis.hmget(self._records, keys)) if keys else []
-        parts = {key: entry.split(b" ", 1) for key, entry in zip(keys, entries, strict=True) if entry}
-        return {key: topics.decode(topic.decode(), payload) for key, (topic, payload) in parts.items()}
+        events = []
+        for line in cast(list[bytes | None], self._redis.hmget(self._records_key, ids)):
+            if line:
+                topic, payload = line.split(b" ", 1)
+                events.append(topics.decode(topic.decode(), payload))
+        return events

@@ -1,10 +1,12 @@
-"""`visits.csv`, the same from `analyze`, `replay` and the API."""
+"""Defines `visits.csv`, which is the same from `analyze`, `replay` and the API."""
 
 import csv
+import io
 from collections.abc import Iterable
 from datetime import datetime, tzinfo
 from pathlib import Path
 
+from trapnest.atomic_file import atomic_write
 from trapnest.messages import Visit
 from trapnest.topics import Event
 
@@ -12,7 +14,7 @@ COLUMNS = ("id", "revision", "barn", "nest", "tag", "start", "end", "eggs", "bas
 
 
 def cell(value: object, zone: tzinfo) -> str:
-    """How a value is spelt in every CSV file. Unknown is empty, and text is never a formula."""
+    """Returns a value as every CSV file spells it. Unknown is empty, and text is never a spreadsheet's formula."""
     match value:
         case None:
             return ""
@@ -35,18 +37,25 @@ class VisitTable:
         self._newest: dict[str, Visit] = {}
 
     def add(self, events: Iterable[Event]) -> None:
+        """Keeps the visits among these events, unless a higher revision is known."""
         for event in events:
-            if isinstance(visit := event.message, Visit):
+            visit = event.message
+            if isinstance(visit, Visit):
                 known = self._newest.get(visit.id)
                 if known is None or visit.revision > known.revision:
                     self._newest[visit.id] = visit
 
     def visits(self) -> list[Visit]:
+        """Returns the visits that were not retracted, in order of their starts."""
         standing = (visit for visit in self._newest.values() if not visit.retracted)
         return sorted(standing, key=lambda visit: (visit.start, visit.id))
 
     def write(self, path: Path, zone: tzinfo) -> None:
-        with path.open("w", newline="", encoding="utf-8") as file:
-            writer = csv.writer(file)
-            writer.writerow(COLUMNS)
-            writer.writerows([cell(getattr(visit, column), zone) for column in COLUMNS] for visit in self.visits())
+        """Writes the table as CSV, with times in the farm's zone."""
+        text = io.StringIO(newline="")
+        writer = csv.writer(text)
+        writer.writerow(COLUMNS)
+        for visit in self.visits():
+            writer.writerow([cell(getattr(visit, column), zone) for column in COLUMNS])
+        with atomic_write(path) as file:
+            file.write(text.getvalue().encode())

@@ -15,7 +15,7 @@ from trapnest.messages import Detections, TagRead
 from trapnest.outbox import RESEND_BATCH, Outbox
 from trapnest.site import load_site
 from trapnest.topics import Event
-from trapnest_counter import store
+from trapnest_counter import state_upgrades, store
 from trapnest_counter.device_gaps import BROKER_DIED
 from trapnest_host import access, mosquitto
 from trapnest_host.ports import is_listening
@@ -91,9 +91,13 @@ def test_an_upgrade_carries_the_counters_state_into_its_new_form(redis_url, tmp_
     old = store.StoredBarn(redis, site.barns[0], site, "ledger")
     old.handle(look(0))
     state = json.loads(old.counter.save())
-    state["former_name"] = state.pop("watch")
+    state["former_name"] = state.pop("device_gaps")
     redis.hset("counter:north:snapshot", "state", zlib.compress(json.dumps(state).encode()))
-    monkeypatch.setitem(store.UPGRADES, store.VERSION, lambda state: state.update(watch=state.pop("former_name")))
-    monkeypatch.setattr(store, "VERSION", store.VERSION + 1)
+    monkeypatch.setitem(
+        state_upgrades.UPGRADES,
+        state_upgrades.VERSION,
+        lambda state: state.update(device_gaps=state.pop("former_name")),
+    )
+    monkeypatch.setattr(state_upgrades, "VERSION", state_upgrades.VERSION + 1)
     assert store.StoredBarn(redis, site.barns[0], site, "ledger").counter.save() == old.counter.save()
-    assert int(redis.hget("counter:north:snapshot", "version")) == store.VERSION
+    assert int(redis.hget("counter:north:snapshot", "version")) == state_upgrades.VERSION

@@ -1,4 +1,4 @@
-"""A nest's band reads, compressed into runs."""
+"""Compresses a nest's band reads into runs, by run-length encoding."""
 
 from bisect import insort
 from dataclasses import dataclass
@@ -9,14 +9,16 @@ SKEW_S = 2.0  # between the camera's clock and the reader's
 
 
 @dataclass(slots=True)
-class Run:
+class ReadRun:
+    """Reads of one band in quick succession."""
+
     tag: str
     first: float
     last: float
     reads: int
 
 
-def add_read(runs: list[Run], time: float, tag: str) -> Run | None:
+def add_read(runs: list[ReadRun], time: float, tag: str) -> ReadRun | None:
     """Returns the run that grew, or None if the read told nothing new."""
     for run in reversed(runs):
         if run.tag == tag and run.first - RUN_GAP_S <= time:
@@ -27,12 +29,12 @@ def add_read(runs: list[Run], time: float, tag: str) -> Run | None:
             run.first, run.last = min(run.first, time), max(run.last, time)
             run.reads += 1
             return run
-    insort(runs, run := Run(tag, time, time, 1), key=lambda run: run.first)
+    insort(runs, run := ReadRun(tag, time, time, 1), key=lambda run: run.first)
     return run
 
 
-def runs_within(runs: list[Run], start: float, end: float) -> list[Run]:
-    """Cut to the interval. A run that only grazes it belongs to the bird before or after."""
+def runs_within(runs: list[ReadRun], start: float, end: float) -> list[ReadRun]:
+    """Returns the runs, cut to the interval. A run that only grazes it belongs to the bird before or after."""
     start, end = start - SKEW_S, end + SKEW_S
     inside = []
     for run in runs:
@@ -42,17 +44,19 @@ def runs_within(runs: list[Run], start: float, end: float) -> list[Run]:
         if last - first == run.last - run.first:
             inside.append(run)
         elif last - first >= min(2 * SKEW_S + 1, (run.last - run.first) / 2):
-            inside.append(Run(run.tag, first, last, round(run.reads * (last - first) / (run.last - run.first)) or 1))
+            inside.append(
+                ReadRun(run.tag, first, last, round(run.reads * (last - first) / (run.last - run.first)) or 1)
+            )
     return inside
 
 
-def by_band(runs: list[Run]) -> list[Run]:
-    """One run for each band, the most read first."""
-    bands: dict[str, Run] = {}
+def by_band(runs: list[ReadRun]) -> list[ReadRun]:
+    """Returns one run for each band, the most read first."""
+    bands: dict[str, ReadRun] = {}
     for run in runs:
         if band := bands.get(run.tag):
             band.first, band.last = min(band.first, run.first), max(band.last, run.last)
             band.reads += run.reads
         else:
-            bands[run.tag] = Run(run.tag, run.first, run.last, run.reads)
+            bands[run.tag] = ReadRun(run.tag, run.first, run.last, run.reads)
     return sorted(bands.values(), key=lambda band: -band.reads)

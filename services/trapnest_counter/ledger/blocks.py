@@ -1,7 +1,7 @@
-"""The unbroken stretches in which a nest had a bird in it."""
+"""Groups a nest's segments into blocks: the unbroken stretches in which it had a bird in it."""
 
-from trapnest_counter.ledger.bands import SURE_READS, Run, by_band, runs_within
-from trapnest_counter.ledger.spells import BYSTANDER, CLEAR, FAINT, SITTER, Spell
+from trapnest_counter.ledger.bands import SURE_READS, ReadRun, by_band, runs_within
+from trapnest_counter.ledger.segments import BYSTANDER, CLEAR, FAINT, SITTER, Segment
 from trapnest_counter.looks import LONE_S
 
 GLANCE_S = 4.0  # a nest seen for less than this between two birds may have had eggs behind either
@@ -10,44 +10,44 @@ MURKY_S = 600.0  # a bird whom the detector barely sees may drop out of its sigh
 LOST_S = 1800.0  # the longest that the detector is taken to lose a sitter, or that her band falls silent
 
 
-def find_blocks(spells: list[Spell], runs: list[Run]) -> tuple[list[list[Spell]], list[Spell]]:
-    """The blocks, and the spells in which the nest was clear."""
-    stretches: list[list[Spell]] = [[]]
+def find_blocks(segments: list[Segment], runs: list[ReadRun]) -> tuple[list[list[Segment]], list[Segment]]:
+    """Returns the blocks, and the segments in which the nest was clear."""
+    stretches: list[list[Segment]] = [[]]
     views = []
-    for previous, spell, following in zip([None, *spells], spells, [*spells[1:], None], strict=False):
-        if previous and spell.first - previous.last >= LONE_S:
+    for previous, segment, following in zip([None, *segments], segments, [*segments[1:], None], strict=False):
+        if previous and segment.first - previous.last >= LONE_S:
             stretches.append([])
-        alone = following is not None and following.first - spell.last >= LONE_S
-        shows_eggs = spell.scene in (CLEAR, FAINT) and (spell.settled or alone)
+        alone = following is not None and following.first - segment.last >= LONE_S
+        shows_eggs = segment.scene in (CLEAR, FAINT) and (segment.settled or alone)
         if shows_eggs:
-            views.append(spell)
-        if shows_eggs and spell.scene is CLEAR and (alone or not _murky(previous, spell, following)):
+            views.append(segment)
+        if shows_eggs and segment.scene is CLEAR and (alone or not _murky(previous, segment, following)):
             stretches.append([])
         else:
-            stretches[-1].append(spell)
+            stretches[-1].append(segment)
     blocks = [block for stretch in stretches if stretch for block in _sittings(stretch, runs)]
-    covered = {id(spell) for block in blocks for spell in block}
-    return blocks, [spell for spell in views if id(spell) not in covered]
+    covered = {id(segment) for block in blocks for segment in block}
+    return blocks, [segment for segment in views if id(segment) not in covered]
 
 
-def _murky(previous: Spell | None, spell: Spell, following: Spell | None) -> bool:
-    if previous is None or following is None or spell.last - spell.first > MURKY_S:
+def _murky(previous: Segment | None, segment: Segment, following: Segment | None) -> bool:
+    if previous is None or following is None or segment.last - segment.first > MURKY_S:
         return False
     if previous.scene is FAINT and following.scene is FAINT:
         return True
     faint = previous if previous.scene is FAINT else following
-    brief = spell.last - spell.first < LONE_S
+    brief = segment.last - segment.first < LONE_S
     beside_faint = faint.scene is FAINT and (faint.settled or brief) and min(previous.scene, following.scene) >= FAINT
-    return beside_faint and not _eggs_show(spell)
+    return beside_faint and not _eggs_show(segment)
 
 
-def _eggs_show(spell: Spell) -> bool:
-    return any(spot.believed and spot.hits > 0.6 * spell.looks for spot in spell.spots)
+def _eggs_show(segment: Segment) -> bool:
+    return any(track.believed and track.hits > 0.6 * segment.looks for track in segment.tracks)
 
 
-def _sittings(stretch: list[Spell], runs: list[Run]) -> list[list[Spell]]:
-    """Without the bystanders before and after a bird, and without straw that looks faintly like one."""
-    sure = [number for number, spell in enumerate(stretch) if _sits(spell, runs)]
+def _sittings(stretch: list[Segment], runs: list[ReadRun]) -> list[list[Segment]]:
+    """Returns a stretch's blocks, without bystanders before and after, or straw that looks faintly like a bird."""
+    sure = [number for number, segment in enumerate(stretch) if _sits(segment, runs)]
     if not sure:
         first, last = stretch[0].first, stretch[-1].last
         read = GLANCE_S <= last - first < LOST_S and _most_reads(runs, first, last) >= SURE_READS
@@ -63,31 +63,31 @@ def _sittings(stretch: list[Spell], runs: list[Run]) -> list[list[Spell]]:
         + _faint_edge(stretch[last + 1 :], stretch[last].last)
         for first, last in spans
     ]
-    return [b for b in blocks if any(spell.settled for spell in b) or b[-1].last - b[0].first >= GLANCE_S]
+    return [b for b in blocks if any(segment.settled for segment in b) or b[-1].last - b[0].first >= GLANCE_S]
 
 
-def _sits(spell: Spell, runs: list[Run]) -> bool:
-    length_s = spell.last - spell.first
-    if spell.scene >= SITTER or (spell.scene is BYSTANDER and length_s >= STANDING_BY_S):
+def _sits(segment: Segment, runs: list[ReadRun]) -> bool:
+    length_s = segment.last - segment.first
+    if segment.scene >= SITTER or (segment.scene is BYSTANDER and length_s >= STANDING_BY_S):
         return True
-    return length_s >= 2 * GLANCE_S and _most_reads(runs, spell.first, spell.last) > SURE_READS
+    return length_s >= 2 * GLANCE_S and _most_reads(runs, segment.first, segment.last) > SURE_READS
 
 
-def _faint_edge(outward: list[Spell], sure_at: float) -> list[Spell]:
-    """The spells next to a sure sighting in which she only showed faintly. Straw would go on looking like that."""
-    edge: list[Spell] = []
-    for spell in outward:
-        if spell.scene is BYSTANDER or spell.scene >= SITTER:
+def _faint_edge(outward: list[Segment], sure_at: float) -> list[Segment]:
+    """Returns the segments next to a sure one in which she only showed faintly. Straw would go on looking so."""
+    edge: list[Segment] = []
+    for segment in outward:
+        if segment.scene is BYSTANDER or segment.scene >= SITTER:
             break
-        if max(abs(spell.first - sure_at), abs(spell.last - sure_at)) > (LONE_S if _eggs_show(spell) else LOST_S):
-            edge = edge if _eggs_show(spell) else []
+        if max(abs(segment.first - sure_at), abs(segment.last - sure_at)) > (LONE_S if _eggs_show(segment) else LOST_S):
+            edge = edge if _eggs_show(segment) else []
             break
-        edge.append(spell)
+        edge.append(segment)
     while edge and edge[-1].scene is CLEAR:
         edge.pop()
     return edge
 
 
-def _most_reads(runs: list[Run], start: float, end: float) -> int:
+def _most_reads(runs: list[ReadRun], start: float, end: float) -> int:
     bands = by_band(runs_within(runs, start, end))
     return bands[0].reads if bands else 0

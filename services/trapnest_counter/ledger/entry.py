@@ -1,21 +1,23 @@
-"""A line of the ledger: one stay, and what its nest and its bird each say of it."""
+"""A line of the ledger: one stay, and what its nest's counts and its bird's record each say of it."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from trapnest.messages import Basis, Correction
-from trapnest_counter.ledger.stays import Stay
+from trapnest_counter.ledger.stays import NestStay
 
-SECOND_EGG = 0.002  # against one egg, in one visit
-SECOND_BIRD = (0.01, 0.2)  # the same where no band could tell of a changeover, and where the camera hints at one
-CERTAIN = 1e-6
+# The odds of two eggs in one stay, against one egg.
+SECOND_EGG = 0.002  # a bird all but never lays twice
+SECOND_EGG_UNBANDED = 0.01  # with no band read, the stay may hide a changeover
+SECOND_EGG_CHANGEOVER = 0.2  # and likelier so where the camera hints at one
+NEGLIGIBLE = 1e-6  # stands for impossible. Zero would leave no way out where the evidence contradicts itself
 
-Odds = tuple[float, float, float]
-"""For no egg, one, and two or more."""
+ByEggCount = tuple[float, float, float]
+"""A weight each for no egg, for one, and for two or more."""
 
 
-class Verdict(NamedTuple):
-    """What a visit must be revised for."""
+class VisitVerdict(NamedTuple):
+    """The fields of a visit whose change calls for a new revision."""
 
     tag: str | None
     start: float
@@ -27,77 +29,107 @@ class Verdict(NamedTuple):
 
 
 @dataclass(slots=True, eq=False)
-class Entry:
+class LedgerEntry:
+    """A stay with the evidence about its eggs. It is published as the visit that has its id."""
+
     id: str
     nest: str
-    stay: Stay
+    stay: NestStay
     model: str | None
-    struck: bool = False
+    withdrawn: bool = False
     """True once the evidence no longer gives this stay."""
-    filed: str | None = None
+    filed_tag: str | None = None
     """The bird in whose record it stands."""
-    by_bird: float = 0.0
+    bird_odds: float = 0.0
     """The odds of an egg, from how long she sat and when she laid before and after."""
     brooding: float = 0.0
     """The chance that she was broody, if she did not lay."""
-    by_nest: Odds = (1.0, 1.0, 1.0)
+    nest_likelihood: ByEggCount = (1.0, 1.0, 1.0)
+    """How well each number of eggs explains the nest's counts."""
     eggs: int = 0
-    chance: float = 1.0
-    """That `eggs` is right."""
+    eggs_chance: float = 1.0
+    """The chance that `eggs` is right."""
     egg_seen: bool = False
     since_egg_s: float | None = None
+    """The time since her previous egg."""
     elsewhere: list[str] = field(default_factory=list)
     """Bands read during the stay whose birds were in other nests."""
-    taught: bool = False
+    learned_from: bool = False
     correction: Correction | None = None
-    uncorrected: Verdict | None = None
+    """The latest, even if it only undoes the others."""
+    uncorrected: VisitVerdict | None = None
     """What to go back to if the correction is undone after the nest's steps have moved on."""
-    told: Verdict | None = None
+    published: VisitVerdict | None = None
     revision: int = 0
 
     @property
     def confirmed(self) -> Correction | None:
-        return None if self.correction is None or self.correction.undone else self.correction
+        """The correction that stands, if any."""
+        if self.correction is None or self.correction.undone:
+            return None
+        return self.correction
 
     @property
     def tag(self) -> str | None:
+        """The bird that it was: by a person's word, or else the most read band that was not in another nest."""
         if self.correction is not None and not self.correction.undone:
             return self.correction.tag
-        return next((band.tag for band in self.stay.bands if band.tag not in self.elsewhere), None)
+        for band in self.stay.bands:
+            if band.tag not in self.elsewhere:
+                return band.tag
+        return None
 
     @property
     def void(self) -> bool:
         """Whether it rested only on the band of a bird who was in another nest."""
-        return bool(self.elsewhere) and not self.stay.seen and self.tag is None and self.confirmed is None
+        if not self.elsewhere or self.stay.seen:
+            return False
+        return self.tag is None and self.confirmed is None
 
     @property
     def sat_s(self) -> float:
+        """How long she sat, counting half of the time around her stay in which the nest was not watched."""
         return self.stay.end - self.stay.start + self.stay.unwatched_s / 2
 
     @property
-    def prior(self) -> Odds:
-        """What is believed before the nest's counts are weighed."""
+    def prior(self) -> ByEggCount:
+        """The chances of each number of eggs, before the nest's counts are weighed."""
         if self.correction is not None and not self.correction.undone:
-            none, one, more = (1.0 if eggs == min(self.correction.eggs, 2) else CERTAIN for eggs in range(3))
-            return none, one, more
+            return _certainly(self.correction.eggs)
         if self.elsewhere and self.void:
-            return 1.0, CERTAIN, CERTAIN
-        total = 1 + self.by_bird
-        more = (
-            self.by_bird / 2 if self.stay.unseen else SECOND_EGG if self.stay.bands else SECOND_BIRD[self.stay.turned]
-        )
-        return 1 / total, self.by_bird / total, self.by_bird * more / total
+            return _certainly(0)
+        odds = self.bird_odds
+        stay = self.stay
+        if stay.bands:
+            second_egg = SECOND_EGG
+        elif stay.unseen:
+            second_egg = odds / 2  # as for a Poisson count, since any number of birds may have come
+        elif stay.turned:
+            second_egg = SECOND_EGG_CHANGEOVER
+        else:
+            second_egg = SECOND_EGG_UNBANDED
+        total = 1 + odds
+        return 1 / total, odds / total, odds * second_egg / total
 
     @property
     def nest_odds(self) -> float:
-        """How much the nest's counts, or a person's word, multiply the odds of an egg."""
-        if confirmed := self.confirmed:
-            return 1 / CERTAIN if confirmed.eggs else CERTAIN
-        none, one, more = self.by_nest
-        return min(1 / CERTAIN, max(CERTAIN, (one + SECOND_EGG * more) / none))
+        """The factor by which the nest's counts, or a person's word, multiply the odds of an egg."""
+        if self.correction is not None and not self.correction.undone:
+            return 1 / NEGLIGIBLE if self.correction.eggs else NEGLIGIBLE
+        none, one, more = self.nest_likelihood
+        ratio = (one + SECOND_EGG * more) / none
+        return min(1 / NEGLIGIBLE, max(NEGLIGIBLE, ratio))
 
     @property
-    def laid(self) -> float:
-        """The chance that she laid."""
-        odds = self.by_bird * self.nest_odds
+    def laid_chance(self) -> float:
+        """The chance that she laid, on all the evidence."""
+        odds = self.bird_odds * self.nest_odds
         return odds / (1 + odds)
+
+
+def _certainly(eggs: int) -> ByEggCount:
+    if eggs == 0:
+        return 1.0, NEGLIGIBLE, NEGLIGIBLE
+    if eggs == 1:
+        return NEGLIGIBLE, 1.0, NEGLIGIBLE
+    return NEGLIGIBLE, NEGLIGIBLE, 1.0

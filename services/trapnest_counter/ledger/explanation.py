@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from trapnest.coded_text import CodedText
 from trapnest_counter import reasons
-from trapnest_counter.ledger.entry import Entry
-from trapnest_counter.ledger.habits import Habits
-from trapnest_counter.ledger.steps import Step
+from trapnest_counter.ledger.entry import LedgerEntry
+from trapnest_counter.ledger.habits import FlockHabits
+from trapnest_counter.ledger.steps import CountStep
 
 FEW_READS = {0: reasons.NO_BAND, 1: reasons.READ_ONCE, 2: reasons.READ_TWICE}
 MAX_BANDS_ELSEWHERE = 3  # more would crowd out the other reasons
@@ -14,7 +14,7 @@ MENTION_BROODY_ABOVE = 0.8  # a chance. Broodiness is a strong claim about a bir
 MENTION_COLLECTION_FROM = 0.3  # a chance. A collection is mentioned as a possibility only
 
 
-def explain(entry: Entry, step: Step | None, habits: Habits) -> list[CodedText]:
+def explain(entry: LedgerEntry, step: CountStep | None, habits: FlockHabits) -> list[CodedText]:
     """Returns the reasons for a visit. `step` is None while she sits, and once the nest's steps have moved on."""
     sentences = []
     if entry.confirmed:
@@ -32,7 +32,7 @@ def explain(entry: Entry, step: Step | None, habits: Habits) -> list[CodedText]:
     return sentences
 
 
-def _about_her_stay(entry: Entry, habits: Habits) -> Iterator[CodedText]:
+def _about_her_stay(entry: LedgerEntry, habits: FlockHabits) -> Iterator[CodedText]:
     stay = entry.stay
     if not stay.seen:
         yield reasons.BAND_ONLY
@@ -40,7 +40,7 @@ def _about_her_stay(entry: Entry, habits: Habits) -> Iterator[CodedText]:
         yield reasons.sat(stay.length_s, habits.usual_sitting_s, approximate=bool(stay.unwatched_s))
 
 
-def _about_her_band(entry: Entry) -> Iterator[CodedText]:
+def _about_her_band(entry: LedgerEntry) -> Iterator[CodedText]:
     reads = next((band.reads for band in entry.stay.bands if band.tag == entry.tag), 0)
     if reads in FEW_READS and not entry.confirmed:
         yield FEW_READS[reads]
@@ -48,7 +48,7 @@ def _about_her_band(entry: Entry) -> Iterator[CodedText]:
         yield reasons.elsewhere(tag)
 
 
-def _about_her_behaviour(entry: Entry, habits: Habits) -> Iterator[CodedText]:
+def _about_her_behaviour(entry: LedgerEntry, habits: FlockHabits) -> Iterator[CodedText]:
     if entry.brooding > MENTION_BROODY_ABOVE and not entry.eggs:
         yield reasons.BROODY
     if entry.stay.shared:
@@ -57,8 +57,8 @@ def _about_her_behaviour(entry: Entry, habits: Habits) -> Iterator[CodedText]:
         yield reasons.interval(entry.since_egg_s, habits.usual_interval_s)
 
 
-def _about_the_counts(step: Step) -> Iterator[CodedText]:
-    sensed = step.felt
+def _about_the_counts(step: CountStep) -> Iterator[CodedText]:
+    sensed = step.sensed
     camera_saw_nest = step.before is not None or step.after is not None
     if camera_saw_nest or sensed is None:
         yield _eggs_in_sight(step)
@@ -70,7 +70,7 @@ def _about_the_counts(step: Step) -> Iterator[CodedText]:
         yield reasons.weighed(sensed.gained_g)
 
 
-def _eggs_in_sight(step: Step) -> CodedText:
+def _eggs_in_sight(step: CountStep) -> CodedText:
     unclear_before, unclear_after = step.unclear
     plain_before = None
     plain_after = None
@@ -85,8 +85,8 @@ def _eggs_in_sight(step: Step) -> CodedText:
     return reasons.in_sight(plain_before, plain_after, unclear_before, unclear_after)
 
 
-def _about_what_confuses_the_counts(entry: Entry, step: Step) -> Iterator[CodedText]:
-    if len(step.visits) > 1 and not entry.stay.unseen:
+def _about_what_confuses_the_counts(entry: LedgerEntry, step: CountStep) -> Iterator[CodedText]:
+    if len(step.entry_ids) > 1 and not entry.stay.unseen:
         yield reasons.NO_LOOK_BETWEEN
     if step.tally:
         yield reasons.tally(step.tally.taken, step.tally.left)
@@ -94,17 +94,17 @@ def _about_what_confuses_the_counts(entry: Entry, step: Step) -> Iterator[CodedT
         yield reasons.TAKEN_FROM_UNDER
 
 
-def _about_her_egg(entry: Entry, step: Step) -> Iterator[CodedText]:
+def _about_her_egg(entry: LedgerEntry, step: CountStep) -> Iterator[CodedText]:
     rise = step.rise or 0
     if entry.eggs and not entry.egg_seen:
         yield reasons.INFERRED
     elif step.before is not None and _count_missed_her_egg(entry, step):
         yield reasons.GLIMPSED if step.glimpsed > step.before else reasons.BORNE_OUT
-    elif rise > entry.eggs and len(step.visits) == 1:
+    elif rise > entry.eggs and len(step.entry_ids) == 1:
         yield reasons.UNCOVERED
 
 
-def _count_missed_her_egg(entry: Entry, step: Step) -> bool:
+def _count_missed_her_egg(entry: LedgerEntry, step: CountStep) -> bool:
     """Returns whether she laid more than the count rose by, with no sensor to account for it."""
-    sensed_an_egg = step.felt is not None and step.felt.eggs > 0
+    sensed_an_egg = step.sensed is not None and step.sensed.eggs > 0
     return entry.eggs > 0 and (step.rise or 0) < entry.eggs and not sensed_an_egg

@@ -1,104 +1,157 @@
-"""A barn's birds and the entries that each has made."""
+"""Files each entry under its bird, and applies what her record says of her entries."""
 
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from trapnest_counter.ledger.entry import Entry
-from trapnest_counter.ledger.habits import Habits
-from trapnest_counter.ledger.rhythm import KEPT_VISITS, MOST_ODDS, Bird, weigh_visits
+from trapnest_counter.ledger.entry import LedgerEntry
+from trapnest_counter.ledger.habits import FlockHabits
+from trapnest_counter.ledger.rhythm import MAX_ODDS, BirdEntries, weigh_visits
 from trapnest_counter.ledger.rounds import DAY_S
 from trapnest_counter.looks import LONE_S
 
+KEPT_VISITS = 24  # of each bird. The work of weighing her record grows with the square of this
 TWO_PLACES_S = 30.0  # no bird is in two nests for longer than clocks and slow readers explain
-EGGS_A_NEST_DAY = 2.0
-UNSEEN_ODDS = (0.004, 0.03, 0.5)
-"""That a bird laid unnoticed: while the camera watched; the least while it did not; the most."""
+FORGET_BIRD_S = 90 * DAY_S  # so that birds who were sold or died do not fill the state
+LIKELY = 0.5  # a chance above which a visit counts as her egg, for the interval to her next
+TOO_SOON = 0.6  # of the usual interval. A bird who lays this soon afterwards was not due
+DUE_WITHIN = 10  # a bird is a candidate if her rhythm fits within this factor of the best
+
+# The odds that a bird whom nothing showed has laid.
+UNSEEN_WHILE_WATCHED = 0.004
+UNSEEN_MIN = 0.03  # while the camera did not watch, however briefly
+UNSEEN_MAX = 0.5  # and however long: an egg must show before one is credited to nobody
+EGGS_A_NEST_DAY = 2.0  # the rate at which those odds grow in between
 UNREAD = 0.2  # where birds have bands, such a bird must have gone unread too
-FORGET_BIRD_S = 90 * DAY_S
 
 
 @dataclass(slots=True)
-class Flock:
-    birds: dict[str, Bird] = field(default_factory=dict)
+class FlockRecords:
+    """The recent history of each of a barn's birds, by her band."""
 
-    def file(self, entry: Entry, habits: Habits) -> set[str]:
-        """Put a changed entry under its bird. Returns the birds whose records changed."""
-        tag = None if entry.struck or entry.stay.open else entry.tag
-        changed = {band for band in (entry.filed, tag) if band}
-        if entry.filed != tag:
-            if entry.filed in self.birds and entry.id in self.birds[entry.filed].visits:
-                self.birds[entry.filed].visits.remove(entry.id)
-            if tag:
-                self.birds.setdefault(tag, Bird(entry.stay.start)).visits.append(entry.id)
-            entry.filed, entry.since_egg_s = tag, None
-        if tag is None or not entry.by_bird:
-            entry.by_bird = nameless_odds(entry, habits, banded=bool(self.birds))
-        return changed
+    birds: dict[str, BirdEntries] = field(default_factory=dict)
 
-    def misread(self, tag: str, entries: dict[str, Entry]) -> list[Entry]:
-        """Where a band was at two nests at once, rule it out at the one that read it less."""
-        visits = sorted(self._entries(tag, entries), key=lambda entry: entry.stay.start)
+    def file(self, entry: LedgerEntry, habits: FlockHabits) -> set[str]:
+        """Puts a changed entry under its bird, once she has left. Returns the birds whose records changed."""
+        old_tag = entry.filed_tag
+        new_tag = None if entry.withdrawn or entry.stay.open else entry.tag
+        if new_tag != old_tag:
+            self._move(entry, new_tag)
+        if new_tag is None or not entry.bird_odds:
+            entry.bird_odds = odds_without_rhythm(entry, habits, barn_has_bands=bool(self.birds))
+        return {tag for tag in (old_tag, new_tag) if tag}
+
+    def rule_out_misreads(self, tag: str, entries: dict[str, LedgerEntry]) -> list[LedgerEntry]:
+        """Rules a band out at the nest that read it less, wherever it was at two at once. Returns those entries."""
+        hers = sorted(self._entries_of(tag, entries), key=lambda entry: entry.stay.start)
         ruled_out = []
-        for number, one in enumerate(visits):
-            for two in visits[number + 1 :]:
-                if two.stay.start > one.stay.end - TWO_PLACES_S:
+        for number, earlier in enumerate(hers):
+            for later in hers[number + 1 :]:
+                if later.stay.start > earlier.stay.end - TWO_PLACES_S:
                     break
-                if one.nest != two.nest and two.stay.length_s > TWO_PLACES_S and one.tag == two.tag:
-                    weaker = min(one, two, key=lambda entry: _hold(entry, tag))
-                    if weaker.confirmed is None:
-                        weaker.elsewhere.append(tag)
-                        ruled_out.append(weaker)
+                if not _claim_one_bird(earlier, later):
+                    continue
+                weaker = min(earlier, later, key=lambda entry: _strength_of_claim(entry, tag))
+                if weaker.confirmed is None:
+                    weaker.elsewhere.append(tag)
+                    ruled_out.append(weaker)
         return ruled_out
 
-    def weigh(self, tag: str, entries: dict[str, Entry], habits: Habits) -> list[tuple[Entry, float]]:
-        """Renew what her record says of each of her entries. Returns them, with how far the chance of an egg moved."""
-        if not (visits := sorted(self._entries(tag, entries), key=lambda entry: entry.stay.end)):
+    def weigh_bird(
+        self, tag: str, entries: dict[str, LedgerEntry], habits: FlockHabits
+    ) -> list[tuple[LedgerEntry, float]]:
+        """Renews what her record says of each of her entries. Returns them, with how far the chance of an egg moved."""
+        hers = sorted(self._entries_of(tag, entries), key=lambda entry: entry.stay.end)
+        if not hers:
             return []
         bird = self.birds[tag]
-        bird.last_egg = max([e.stay.end for e in visits[:-KEPT_VISITS] if e.laid > 0.5], default=bird.last_egg)
-        bird.known_since = max([e.stay.end for e in visits[:-KEPT_VISITS]], default=bird.known_since)
-        visits = visits[-KEPT_VISITS:]
-        bird.visits = [entry.id for entry in visits]
-        moved, last_egg = [], bird.last_egg
-        for entry, (odds, brooding) in zip(visits, weigh_visits(bird, visits, habits), strict=True):
-            was = entry.laid
-            entry.by_bird, entry.since_egg_s = odds, None if last_egg is None else entry.stay.end - last_egg
-            entry.brooding, laid = brooding, entry.laid
-            moved.append((entry, abs(laid - was)))
-            last_egg = entry.stay.end if laid > 0.5 else last_egg
-        return moved
+        recent = _keep_recent(bird, hers)
+        changes = []
+        last_egg = bird.last_egg
+        for entry, (odds, brooding) in zip(recent, weigh_visits(bird, recent, habits), strict=True):
+            chance_before = entry.laid_chance
+            entry.bird_odds = odds
+            entry.brooding = brooding
+            entry.since_egg_s = None if last_egg is None else entry.stay.end - last_egg
+            chance = entry.laid_chance
+            changes.append((entry, abs(chance - chance_before)))
+            if chance > LIKELY:
+                last_egg = entry.stay.end
+        return changes
 
-    def due(self, time: float, entries: dict[str, Entry], habits: Habits) -> list[str]:
-        """The birds whose rhythm has room for an egg at this time, likeliest first."""
+    def birds_due(self, time: float, entries: dict[str, LedgerEntry], habits: FlockHabits) -> list[str]:
+        """Returns the birds whose rhythm has room for an egg at this time, likeliest first."""
         fits = {}
         for tag, bird in self.birds.items():
-            eggs = [entry.stay.end for entry in self._entries(tag, entries) if entry.eggs]
-            if (earlier := max((egg for egg in eggs if egg < time), default=bird.last_egg)) is not None:
-                crowded = any(0 <= egg - time < 0.6 * habits.usual_interval_s for egg in eggs)
-                fits[tag] = 0.0 if crowded else float(habits.interval_density(np.array(time - earlier)))
+            egg_times = [entry.stay.end for entry in self._entries_of(tag, entries) if entry.eggs]
+            fits[tag] = _fit_of_egg_at(time, bird, egg_times, habits)
         best = max(fits.values(), default=0.0)
-        return sorted((tag for tag, fit in fits.items() if fit > best / 10), key=lambda tag: -fits[tag])
+        due = [tag for tag, fit in fits.items() if fit > best / DUE_WITHIN]
+        return sorted(due, key=lambda tag: -fits[tag])
 
-    def forget_the_departed(self, entries: dict[str, Entry]) -> None:
-        latest = {tag: entries[bird.visits[-1]].stay.end for tag, bird in self.birds.items() if bird.visits}
-        now = float(np.median(list(latest.values()))) if latest else 0.0
-        self.birds = {tag: self.birds[tag] for tag, time in latest.items() if time > now - FORGET_BIRD_S}
+    def forget_departed_birds(self, entries: dict[str, LedgerEntry]) -> None:
+        """Forgets birds who have long made no visit. The present is a median, which one wrong clock cannot move."""
+        last_seen = {tag: entries[bird.entry_ids[-1]].stay.end for tag, bird in self.birds.items() if bird.entry_ids}
+        now = float(np.median(list(last_seen.values()))) if last_seen else 0.0
+        self.birds = {tag: self.birds[tag] for tag, time in last_seen.items() if time > now - FORGET_BIRD_S}
 
-    def _entries(self, tag: str, entries: dict[str, Entry]) -> list[Entry]:
-        return [entries[key] for key in self.birds[tag].visits] if tag in self.birds else []
+    def _move(self, entry: LedgerEntry, new_tag: str | None) -> None:
+        if entry.filed_tag in self.birds:
+            old_ids = self.birds[entry.filed_tag].entry_ids
+            if entry.id in old_ids:
+                old_ids.remove(entry.id)
+        if new_tag:
+            bird = self.birds.setdefault(new_tag, BirdEntries(first_seen=entry.stay.start))
+            bird.entry_ids.append(entry.id)
+        entry.filed_tag = new_tag
+        entry.since_egg_s = None
+
+    def _entries_of(self, tag: str, entries: dict[str, LedgerEntry]) -> list[LedgerEntry]:
+        if tag not in self.birds:
+            return []
+        return [entries[entry_id] for entry_id in self.birds[tag].entry_ids]
 
 
-def nameless_odds(entry: Entry, habits: Habits, *, banded: bool) -> float:
-    """The odds of an egg where there is no rhythm to go by."""
+def odds_without_rhythm(entry: LedgerEntry, habits: FlockHabits, *, barn_has_bands: bool) -> float:
+    """Returns the odds of an egg from a stay's length alone."""
+    sat_s = entry.sat_s
     if not entry.stay.unseen:
-        return min(MOST_ODDS, max(habits.least_odds, habits.odds_by_sitting(entry.sat_s)))
-    watched, least, most = UNSEEN_ODDS
-    expected = EGGS_A_NEST_DAY * entry.sat_s / DAY_S * habits.sat_within(entry.sat_s)
-    unwatched = min(most, max(least, expected)) * (UNREAD if banded else 1)
-    return watched if entry.sat_s < LONE_S else unwatched
+        return min(MAX_ODDS, max(habits.min_odds, habits.laying_per_idle(sat_s)))
+    if sat_s < LONE_S:
+        return UNSEEN_WHILE_WATCHED
+    expected_eggs = EGGS_A_NEST_DAY * sat_s / DAY_S * habits.share_laid_within(sat_s)
+    odds = min(UNSEEN_MAX, max(UNSEEN_MIN, expected_eggs))
+    if barn_has_bands:
+        odds *= UNREAD
+    return odds
 
 
-def _hold(entry: Entry, tag: str) -> tuple[bool, bool, int]:
+def _keep_recent(bird: BirdEntries, by_end: list[LedgerEntry]) -> list[LedgerEntry]:
+    """Drops a bird's oldest entries, noting what her rhythm still needs of them. Returns the others."""
+    for dropped in by_end[:-KEPT_VISITS]:
+        bird.known_since = dropped.stay.end
+        if dropped.laid_chance > LIKELY:
+            bird.last_egg = dropped.stay.end
+    recent = by_end[-KEPT_VISITS:]
+    bird.entry_ids = [entry.id for entry in recent]
+    return recent
+
+
+def _fit_of_egg_at(time: float, bird: BirdEntries, egg_times: list[float], habits: FlockHabits) -> float:
+    """Returns the density of an egg of hers at this time, or 0 where her rhythm is unknown or has no room for it."""
+    previous_egg = max((egg for egg in egg_times if egg < time), default=bird.last_egg)
+    lays_soon_after = any(0 <= egg - time < TOO_SOON * habits.usual_interval_s for egg in egg_times)
+    if previous_egg is None or lays_soon_after:
+        return 0.0
+    return float(habits.interval_density(np.array(time - previous_egg)))
+
+
+def _claim_one_bird(earlier: LedgerEntry, later: LedgerEntry) -> bool:
+    """Returns whether two entries that overlap in time put the same bird in two nests."""
+    return earlier.nest != later.nest and later.stay.length_s > TWO_PLACES_S and earlier.tag == later.tag
+
+
+def _strength_of_claim(entry: LedgerEntry, tag: str) -> tuple[bool, bool, int]:
+    """Returns a sort key: a person's word comes before the camera's, and that before the number of reads."""
     reads = next((band.reads for band in entry.stay.bands if band.tag == tag), 0)
     return entry.confirmed is not None, entry.stay.seen, reads

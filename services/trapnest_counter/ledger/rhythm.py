@@ -1,86 +1,131 @@
-"""What a bird's own record says of each of her visits.
+"""Works out what a bird's own record says of each of her visits, by forward-backward over a renewal process.
 
-Her eggs are a renewal process with the flock's intervals, and her other visits come at random. Between two eggs she
-may go broody, which adds long sittings. Summing over every choice of laying visits gives each visit's odds, apart
-from what its own nest showed.
+Her eggs come at the flock's intervals, and her other visits come at random. Between two eggs she may go broody, which
+adds long sittings. The nodes of a chain are her last known egg, each of her visits, and the present. A path through it
+is a choice of laying visits. Summing over all paths gives each visit's odds, apart from what its own nest showed.
+
+In each matrix, the element [later, earlier] is about going from the earlier node to the later with no egg between.
 """
 
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from trapnest_counter.ledger.entry import Entry
-from trapnest_counter.ledger.habits import Habits
-from trapnest_counter.ledger.straw import Array
+from trapnest_counter.ledger.egg_count_hmm import Array
+from trapnest_counter.ledger.entry import LedgerEntry
+from trapnest_counter.ledger.habits import FlockHabits
 
-KEPT_VISITS = 24
-MOST_ODDS = 300.0
+MAX_ODDS = 300.0  # no rhythm makes an egg surer than this, so that the nest's counts can still outweigh it
 RESTING = 0.3  # the share of birds, first met, that are not in lay
+RESTING_FOR_EACH_BROODY = 3  # among birds first met
 RESTING_INTERVALS = 10.0  # how long a rest or a broody spell lasts, on average
-GOES_BROODY = 0.03  # after any one egg
-BROODY_SITTINGS = np.array([1.0, 3.0, 8.0])[:, None]  # in one laying interval; each is as likely
+SHORTEST_BROODY_INTERVALS = 2  # a shorter pause is ever less likely to have been a broody spell
+GOES_BROODY = 0.03  # the chance after any one egg
+FIRST_EGG_RATE = 2  # for each interval: a layer who is first met is, on average, halfway to her next egg
+BROODY_SITTINGS = np.array([1.0, 3.0, 8.0])[:, None]  # in one laying interval; each rate is as likely
+MIDDLE_RATE = 1  # the row of BROODY_SITTINGS that stands for all three
+MIN_WEIGHT = 1e-9  # keeps some path open, however long she has been known
+MAX_EXPONENT = 200  # keeps np.exp finite
 
 
 @dataclass(slots=True)
-class Bird:
-    met: float
-    visits: list[str] = field(default_factory=list)
+class BirdEntries:
+    """One bird's recent entries, and what her rhythm still needs of the older ones."""
+
+    first_seen: float
+    entry_ids: list[str] = field(default_factory=list)
     last_egg: float | None = None
     """The latest among the visits that are no longer kept."""
     known_since: float = 0.0
     """The end of the last visit that is no longer kept."""
 
 
-def weigh_visits(bird: Bird, entries: list[Entry], habits: Habits) -> list[tuple[float, float]]:
-    """For each of her entries, in order of their ends: the odds of an egg, and the chance that idle means broody.
+def weigh_visits(bird: BirdEntries, entries: list[LedgerEntry], habits: FlockHabits) -> list[tuple[float, float]]:
+    """Returns, for each entry, the odds of an egg and the chance that she was broody if she did not lay.
 
-    The nodes of the chain are her last known egg, each visit, and the present. A path is a choice of laying visits.
+    The entries must be in order of their ends.
     """
-    origin = min(bird.met if bird.last_egg is None else bird.last_egg, entries[0].stay.end)
-    times = np.array([origin, *(entry.stay.end for entry in entries), entries[-1].stay.end])
-    extra = BROODY_SITTINGS * [0.0, *(habits.broody_per_idle(entry.sat_s) for entry in entries), 0.0]
-    plain, broody = _gaps(bird, times, extra, habits)
-    gaps = np.tril(plain + broody, -1)
-    fits = np.array([1.0, *(habits.odds_by_sitting(entry.sat_s) for entry in entries), 1.0])
-    weights = fits * [1.0, *(entry.nest_odds for entry in entries), 1.0]
-    reached, onward = np.zeros((2, len(times)))
-    forward, backward = np.zeros((2, len(times)))
-    forward[0] = backward[-1] = 1.0
-    for node in range(1, len(times)):
-        reached[node] = gaps[node] @ forward
-        forward[node] = reached[node] * weights[node]
-        onward[-1 - node] = backward @ gaps[:, -1 - node]
-        backward[-1 - node] = onward[-1 - node] * weights[-1 - node]
-    idle = _leaping(backward[:, None] * gaps * forward)
-    odds = np.clip((reached * fits * onward)[1:-1] / idle, habits.least_odds, MOST_ODDS)
-    brooding = _leaping(backward[:, None] * broody * forward) / idle * (extra[1] / (1 + extra[1]))[1:-1]
+    origin = bird.first_seen if bird.last_egg is None else bird.last_egg
+    ends = [entry.stay.end for entry in entries]
+    times = np.array([min(origin, ends[0]), *ends, ends[-1]])
+    lengths_s = [entry.sat_s for entry in entries]
+    broody_per_idle = BROODY_SITTINGS * [0.0, *map(habits.broody_per_idle, lengths_s), 0.0]
+    plain, broody = _transition_weights(bird, times, broody_per_idle, habits)
+    transitions = np.tril(plain + broody, -1)
+    length_odds = np.array([1.0, *map(habits.laying_per_idle, lengths_s), 1.0])
+    node_weights = length_odds * [1.0, *(entry.nest_odds for entry in entries), 1.0]
+
+    into, out_of = _forward_backward(transitions, node_weights)
+    forward = into * node_weights
+    backward = out_of * node_weights
+    visits = slice(1, -1)
+    # The visit's own `nest_odds` are left out, since this is the bird's message to the nest.
+    laying_paths = (into * length_odds * out_of)[visits]
+    idle_paths = _paths_passing_over(backward[:, None] * transitions * forward)
+    broody_paths = _paths_passing_over(backward[:, None] * broody * forward)
+    odds = np.clip(laying_paths / idle_paths, habits.min_odds, MAX_ODDS)
+    broody_share = broody_per_idle[MIDDLE_RATE] / (1 + broody_per_idle[MIDDLE_RATE])
+    brooding = broody_paths / idle_paths * broody_share[visits]
     return list(zip(odds.tolist(), brooding.tolist(), strict=True))
 
 
-def _leaping(paths: Array) -> Array:
-    """The weight of the paths that pass over each visit. Subtracting from the total would leave only rounding."""
-    return np.asarray(np.tril(np.cumsum(paths[::-1], 0)[::-1], -2).sum(1)[2:])
+def _forward_backward(transitions: Array, node_weights: Array) -> tuple[Array, Array]:
+    """Returns the total weight of the paths into each node, and of those out of it, without the node's own weight."""
+    into, out_of, forward, backward = np.zeros((4, len(node_weights)))
+    into[0] = forward[0] = 1.0
+    out_of[-1] = backward[-1] = 1.0
+    for node in range(1, len(node_weights)):
+        into[node] = transitions[node] @ forward
+        forward[node] = into[node] * node_weights[node]
+        mirror = -1 - node
+        out_of[mirror] = backward @ transitions[:, mirror]
+        backward[mirror] = out_of[mirror] * node_weights[mirror]
+    return into, out_of
 
 
-def _gaps(bird: Bird, times: Array, extra: Array, habits: Habits) -> tuple[Array, Array]:
-    """The weight of going from one node to a later one with no egg between: plainly, and through a broody spell."""
+def _paths_passing_over(edge_weights: Array) -> Array:
+    """Returns the weight of the paths that skip each visit. Subtracting from the total would leave only rounding."""
+    ending_at_or_after = np.cumsum(edge_weights[::-1], 0)[::-1]
+    return np.asarray(np.tril(ending_at_or_after, -2).sum(1)[2:])
+
+
+def _transition_weights(
+    bird: BirdEntries, times: Array, broody_per_idle: Array, habits: FlockHabits
+) -> tuple[Array, Array]:
+    """Returns the weights of going from node to node plainly, and of going through a broody spell.
+
+    The last row is the present. She need not lay then, so it has survival functions where the others have densities.
+    """
     usual_s = habits.usual_interval_s
     apart_s = np.maximum(times[:, None] - times, 0)
-    apart = apart_s / usual_s
+    apart = apart_s / usual_s  # in laying intervals
     plain = habits.interval_density(apart_s) * usual_s
-    plain[-1] = habits.interval_beyond(apart_s[-1])
-    lasting = np.exp(-apart / RESTING_INTERVALS)
-    resting = lasting / RESTING_INTERVALS
-    resting[-1] = lasting[-1]
-    spell = GOES_BROODY * resting * np.minimum(1, (apart / 2) ** 2)
-    spell[-1] = GOES_BROODY * resting[-1]
-    if bird.last_egg is None:
-        soon = (1 - RESTING) * np.exp(-2 * apart[:, 0])
-        plain[:, 0] = np.append(2 * soon[:-1], soon[-1]) + RESTING * resting[:, 0] + 1e-9
-        spell[:, 0] = RESTING / 3 * resting[:, 0]
-    sittings = np.cumsum(np.log1p(extra), 1)
-    known = np.maximum(times, bird.known_since) / usual_s
-    gain = sittings - BROODY_SITTINGS * (known - known[0])
-    arriving = gain - np.log1p(extra)
-    fit = np.exp(np.minimum(arriving[:, :, None] - gain[:, None, :], 200)).mean(0)
-    return plain, np.tril(spell * fit, -1)
+    plain[-1] = habits.interval_survival(apart_s[-1])
+
+    rest_survival = np.exp(-apart / RESTING_INTERVALS)
+    rest = rest_survival / RESTING_INTERVALS
+    rest[-1] = rest_survival[-1]
+    broody = GOES_BROODY * rest * np.minimum(1, (apart / SHORTEST_BROODY_INTERVALS) ** 2)
+    broody[-1] = GOES_BROODY * rest[-1]
+
+    if bird.last_egg is None:  # the first node is then no egg, but the moment when she was first seen
+        layer_survival = (1 - RESTING) * np.exp(-FIRST_EGG_RATE * apart[:, 0])
+        first_egg = np.append(FIRST_EGG_RATE * layer_survival[:-1], layer_survival[-1])
+        plain[:, 0] = first_egg + RESTING * rest[:, 0] + MIN_WEIGHT
+        broody[:, 0] = RESTING / RESTING_FOR_EACH_BROODY * rest[:, 0]
+
+    watched = np.maximum(times, bird.known_since) / usual_s
+    return plain, np.tril(broody * _broody_likelihood(watched, broody_per_idle), -1)
+
+
+def _broody_likelihood(watched: Array, broody_per_idle: Array) -> Array:
+    """Returns how much better a broody spell explains the visits between two nodes than idleness does.
+
+    Broody sittings are a Poisson process, and the ratio is averaged over its rates. `watched` is in laying intervals.
+    """
+    log_gains = np.log1p(broody_per_idle)
+    expected_sittings = BROODY_SITTINGS * (watched - watched[0])
+    through_node = np.cumsum(log_gains, 1) - expected_sittings
+    up_to_node = through_node - log_gains
+    log_ratios = up_to_node[:, :, None] - through_node[:, None, :]
+    return np.asarray(np.exp(np.minimum(log_ratios, MAX_EXPONENT)).mean(0))

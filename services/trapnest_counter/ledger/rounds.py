@@ -1,80 +1,124 @@
-"""When eggs are collected. A round that empties the other nests has probably reached under a sitter too."""
+"""Infers when eggs are collected. A round that empties the other nests has probably reached under a sitter too.
+
+Chances are rounded to one digit, so that steps repeat and their matrices come from a cache.
+"""
 
 from bisect import bisect_left, bisect_right, insort
 from dataclasses import dataclass, field
 from math import exp
 
 DAY_S = 86400.0
-SAME_ROUND_S = 300.0
+SAME_ROUND_S = 300.0  # collections this close together belong to one round
 WALK_S = 120.0  # between one nest and those near it
-SAME_HOUR_S = 1200.0
+KEPT_ROUNDS = 60  # a month of two a day
+FIRST_THOROUGHNESS = 0.7  # until the barn's own has been learned
+MIN_CHANCE = 0.002  # that a nest was collected in any one time: neither that nor its opposite is ever ruled out
+MAX_CHANCE = 0.9
+MIN_UNNOTICED_SHARE = 0.1  # of rounds, which no nest shows however many there are
+
+# When rounds are expected.
 ROUNDS_A_DAY = 2.0  # until some have been seen
-THOROUGH = (0.7, 4)  # a chance, and how many rounds it is worth
-KEPT_ROUNDS = 60
-LEFT_PRIOR = (1.6, 0.3, 0.1)  # collections' worth of belief that none, one or two eggs are left behind
+MIN_ROUNDS_FOR_HOURS = 6  # before their hours of the day are trusted
+SAME_HOUR_S = 1200.0  # how far a round may stray from its hour on other days
+ANY_HOUR_SHARE = 0.2  # of rounds, which come at any hour even so
+USUAL_HOUR_SHARE = 0.8
+
+# What a collection leaves behind, such as a nest egg.
+LEFT_PRIOR = (1.6, 0.3, 0.1)  # collections' worth of belief that none, one or two eggs are left
+KEPT_COLLECTIONS = 10  # of each nest, so that a change of practice is soon followed
+
+# The chance that an egg came after a round that passed during her sitting.
+LAID_AFTER_UNTIMED_ROUND = 0.7
+LATE_LAYING = 1.6  # it is the share of her sitting that was still to come, times this, since she most often lays late
+MIN_LAID_AFTER = 0.1
+MAX_LAID_AFTER = 0.95
 
 
 @dataclass(slots=True)
-class Round:
+class ObservedRound:
+    """One walk round the barn, and the nests that showed it."""
+
     first: float
     last: float
     nests: list[str]
 
 
 @dataclass(slots=True)
-class Rounds:
-    """One barn's."""
+class CollectionRounds:
+    """One barn's recent collection rounds, and the chances that follow from them for a nest that did not show one."""
 
-    nests: int = 1
-    rounds: list[Round] = field(default_factory=list)
+    nest_count: int = 1
+    rounds: list[ObservedRound] = field(default_factory=list)
     left: dict[str, list[int]] = field(default_factory=dict)
     """How many eggs each nest's last few collections left in it."""
-    thorough: float = THOROUGH[0]
+    thoroughness: float = FIRST_THOROUGHNESS
     """The chance that a round takes the eggs from under a sitter."""
 
-    def add(self, time: float, nest: str, left: int) -> None:
-        near = next((known for known in self._during(time, time, SAME_ROUND_S)), None)
-        if near is None:
-            insort(self.rounds, near := Round(time, time, []), key=lambda known: known.first)
+    def add_collection(self, time: float, nest: str, left: int) -> None:
+        """Notes that a nest was collected. Noting it again changes nothing."""
+        nearby = self._during(time, time, SAME_ROUND_S)
+        if nearby:
+            observed = nearby[0]
+        else:
+            observed = ObservedRound(time, time, [])
+            insort(self.rounds, observed, key=lambda known: known.first)
             del self.rounds[:-KEPT_ROUNDS]
-        if nest not in near.nests:
-            near.first, near.last = min(near.first, time), max(near.last, time)
-            near.nests.append(nest)
-            self.left[nest] = [*self.left.get(nest, [])[-9:], left]
+        if nest not in observed.nests:
+            observed.first = min(observed.first, time)
+            observed.last = max(observed.last, time)
+            observed.nests.append(nest)
+            self.left[nest] = [*self.left.get(nest, []), left][-KEPT_COLLECTIONS:]
 
-    def leaves(self, nest: str) -> tuple[float, ...]:
-        """The chances that a collection leaves no egg, one, or two."""
-        weights = [prior + self.left.get(nest, []).count(eggs) for eggs, prior in enumerate(LEFT_PRIOR)]
-        return tuple(float(f"{weight / sum(weights):.1g}") for weight in weights)
+    def leave_chances(self, nest: str) -> tuple[float, ...]:
+        """Returns the chances that a collection leaves no egg in this nest, one, or two."""
+        history = self.left.get(nest, [])
+        weights = [prior + history.count(eggs) for eggs, prior in enumerate(LEFT_PRIOR)]
+        total = sum(weights)
+        return tuple([_one_digit(weight / total) for weight in weights])
 
-    def chance(self, start: float, end: float, nest: str) -> float:
-        """That someone collected from the nest in this time, judged from the other nests alone."""
-        chance = 1 - exp(-self._expected(start, end) * max(0.1, 3 / (2 + self.nests)))  # a round that no nest showed
-        for known in self._during(start, end, WALK_S):
-            if known.nests != [nest]:
-                first, last = known.first - WALK_S, known.last + WALK_S
-                chance += (1 - chance) * self.thorough * (min(last, end) - max(first, start)) / (last - first)
-        return float(f"{max(chance, 0.002):.1g}") if chance < 0.9 else 0.9
+    def chance_collected(self, start: float, end: float, nest: str) -> float:
+        """Returns the chance that someone collected from the nest in this time, judged from the other nests alone."""
+        unnoticed_share = max(MIN_UNNOTICED_SHARE, 3 / (2 + self.nest_count))  # 1 where there is no other nest
+        chance = 1 - exp(-self._expected_rounds(start, end) * unnoticed_share)
+        for observed in self._during(start, end, WALK_S):
+            if observed.nests == [nest]:
+                continue
+            first = observed.first - WALK_S
+            last = observed.last + WALK_S
+            overlap_s = min(last, end) - max(first, start)
+            chance += (1 - chance) * self.thoroughness * overlap_s / (last - first)
+        if chance >= MAX_CHANCE:
+            return MAX_CHANCE
+        return _one_digit(max(chance, MIN_CHANCE))
 
-    def spared(self, start: float, end: float, time: float | None) -> float:
-        """The chance that an egg was laid after the round. She lays late in her sitting, most often."""
-        if time is None:
-            time = next(((known.first + known.last) / 2 for known in self._during(start, end, WALK_S)), None)
-        if time is None or end <= start:
-            return 0.7
-        return round(min(0.95, max(0.1, 1.6 * (end - time) / (end - start))), 1)
+    def chance_laid_after(self, start: float, end: float, round_time: float | None) -> float:
+        """Returns the chance that an egg of this sitting came after the round, whose time a tally may give."""
+        if round_time is None:
+            nearby = self._during(start, end, WALK_S)
+            if nearby:
+                round_time = (nearby[0].first + nearby[0].last) / 2
+        if round_time is None or end <= start:
+            return LAID_AFTER_UNTIMED_ROUND
+        chance = LATE_LAYING * (end - round_time) / (end - start)
+        return round(min(MAX_LAID_AFTER, max(MIN_LAID_AFTER, chance)), 1)
 
-    def _during(self, start: float, end: float, margin_s: float) -> list[Round]:
+    def _during(self, start: float, end: float, margin_s: float) -> list[ObservedRound]:
         first = bisect_left(self.rounds, start - margin_s, key=lambda known: known.last)
-        return self.rounds[first : bisect_right(self.rounds, end + margin_s, key=lambda known: known.first)]
+        beyond = bisect_right(self.rounds, end + margin_s, key=lambda known: known.first)
+        return self.rounds[first:beyond]
 
-    def _expected(self, start: float, end: float) -> float:
-        """Rounds in this time, going by the hours at which they came on other days."""
+    def _expected_rounds(self, start: float, end: float) -> float:
+        """Returns the number of rounds to expect in this time, going by the hours at which they came on other days."""
         length_s = end - start
-        anytime = ROUNDS_A_DAY * length_s / DAY_S
-        if len(self.rounds) < 6 or length_s < SAME_ROUND_S:
-            return anytime
+        at_any_hour = ROUNDS_A_DAY * length_s / DAY_S
+        if len(self.rounds) < MIN_ROUNDS_FOR_HOURS or length_s < SAME_ROUND_S:
+            return at_any_hour
         window_s = length_s + 2 * SAME_HOUR_S
-        alike = len([1 for known in self.rounds if (known.first - start + SAME_HOUR_S) % DAY_S < window_s])
+        in_window = [known for known in self.rounds if (known.first - start + SAME_HOUR_S) % DAY_S < window_s]
         days = 1 + (self.rounds[-1].first - self.rounds[0].first) / DAY_S
-        return 0.2 * anytime + 0.8 * alike / days * length_s / min(window_s, DAY_S)
+        at_usual_hours = USUAL_HOUR_SHARE * len(in_window) / days * length_s / min(window_s, DAY_S)
+        return ANY_HOUR_SHARE * at_any_hour + at_usual_hours
+
+
+def _one_digit(chance: float) -> float:
+    return float(f"{chance:.1g}")

@@ -1,11 +1,11 @@
-"""Who was in a nest, and when, as far as the bands read during each block can tell."""
+"""Cuts each block into stays: who was in the nest, and when, as far as the bands read during it can tell."""
 
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 
-from trapnest_counter.ledger.bands import SKEW_S, SURE_READS, Run, by_band, runs_within
+from trapnest_counter.ledger.bands import SKEW_S, SURE_READS, ReadRun, by_band, runs_within
 from trapnest_counter.ledger.blocks import GLANCE_S
-from trapnest_counter.ledger.spells import FAINT, PAIR, SITTER, Spell
+from trapnest_counter.ledger.segments import FAINT, PAIR, SITTER, Segment
 from trapnest_counter.looks import LONE_S
 
 STEP_IN_S = 20.0  # a second band must be read for this long to take a nest with no changeover seen
@@ -13,10 +13,12 @@ SHARING_S = 120.0  # two birds for less than this are a changeover or a squabble
 
 
 @dataclass(slots=True)
-class Stay:
+class NestStay:
+    """The times and bands of one bird's time in a nest. It becomes a visit once its eggs are decided."""
+
     start: float
     end: float
-    bands: list[Run] = field(default_factory=list)
+    bands: list[ReadRun] = field(default_factory=list)
     """Hers first, then others that were read meanwhile."""
     seen: bool = True
     """False if only her band tells of it."""
@@ -38,7 +40,7 @@ class Stay:
 
     @property
     def unseen(self) -> bool:
-        """True for the bird that must have come, if an egg appeared while none was seen or read."""
+        """Whether this is the bird that must have come, if an egg appeared while none was seen or read."""
         return not self.seen and not self.bands
 
     @property
@@ -46,9 +48,9 @@ class Stay:
         return self.end - self.start
 
 
-def seen_stays(block: list[Spell], spells: list[Spell], runs: list[Run]) -> list[Stay]:
-    """One stay for each bird whose band tells that she was there."""
-    after = next((spell.first for spell in spells if spell.first > block[-1].last), None)
+def seen_stays(block: list[Segment], segments: list[Segment], runs: list[ReadRun]) -> list[NestStay]:
+    """Returns one stay for each bird whose band tells that she was there."""
+    after = next((segment.first for segment in segments if segment.first > block[-1].last), None)
     start, end = _between(block[0].before, block[0].first, block[0].first), block[-1].last
     end = end if after is None else _between(end, after, end)
     bands = by_band(runs_within(runs, start, end + LONE_S if after is None else end))
@@ -58,9 +60,13 @@ def seen_stays(block: list[Spell], spells: list[Spell], runs: list[Run]) -> list
     others = [band for band in bands if band not in sitters]
     if len(sitters) > 1:
         spans = _spans(sitters, turns, pairs, start, end)
-        stays = [Stay(*span, [band, *runs_within(others, *span)]) for band, span in zip(sitters, spans, strict=True)]
+        stays = [
+            NestStay(*span, [band, *runs_within(others, *span)]) for band, span in zip(sitters, spans, strict=True)
+        ]
     else:
-        stays = [Stay(start, end, bands)] + [Stay(*pair, others) for pair in pairs if pair[1] - pair[0] >= SHARING_S]
+        stays = [NestStay(start, end, bands)] + [
+            NestStay(*pair, others) for pair in pairs if pair[1] - pair[0] >= SHARING_S
+        ]
     for stay in stays[1:]:
         # A band that is read beside the sitter's may come from the next nest, unless two birds showed.
         if _overlap_s(stay, stays[0]) > STEP_IN_S:
@@ -68,7 +74,9 @@ def seen_stays(block: list[Spell], spells: list[Spell], runs: list[Run]) -> list
     for stay in stays:
         stay.shared = any(other is not stay and _overlap_s(stay, other) > STEP_IN_S for other in stays)
         stay.turned = any(stay.start + STEP_IN_S < first and last < stay.end - STEP_IN_S for first, last in turns)
-        stay.glimpsed = max([spell.glimpsed for spell in block if stay.start <= spell.last <= stay.end], default=0)
+        stay.glimpsed = max(
+            [segment.glimpsed for segment in block if stay.start <= segment.last <= stay.end], default=0
+        )
     return stays
 
 
@@ -76,22 +84,22 @@ def _between(before: float, after: float, unwatched: float) -> float:
     return (before + after) / 2 if after - before < LONE_S else unwatched
 
 
-def _turns(block: list[Spell]) -> list[tuple[float, float]]:
-    """The times in which anything but one sitter showed: she may have been relieved in any of them."""
-    parts = [list(part) for plain, part in groupby(block, key=lambda spell: spell.scene is SITTER) if not plain]
+def _turns(block: list[Segment]) -> list[tuple[float, float]]:
+    """Returns the times in which anything but one sitter showed: she may have been relieved in any of them."""
+    parts = [list(part) for plain, part in groupby(block, key=lambda segment: segment.scene is SITTER) if not plain]
     return [(part[0].first, part[-1].last) for part in parts]
 
 
-def _pairs(block: list[Spell]) -> list[tuple[float, float]]:
+def _pairs(block: list[Segment]) -> list[tuple[float, float]]:
     pairs: list[tuple[float, float]] = []
-    for spell in block:
-        if spell.scene is PAIR:
-            first = pairs.pop()[0] if pairs and spell.first - pairs[-1][1] < SHARING_S else spell.first
-            pairs.append((first, spell.last))
+    for segment in block:
+        if segment.scene is PAIR:
+            first = pairs.pop()[0] if pairs and segment.first - pairs[-1][1] < SHARING_S else segment.first
+            pairs.append((first, segment.last))
     return pairs
 
 
-def _came_in(band: Run, main: Run, turns: list[tuple[float, float]], start: float, end: float) -> bool:
+def _came_in(band: ReadRun, main: ReadRun, turns: list[tuple[float, float]], start: float, end: float) -> bool:
     length_s = band.last - band.first
     if main.first < band.first and band.last < main.last:
         return band.reads > SURE_READS and length_s >= SHARING_S / 2
@@ -104,11 +112,11 @@ def _came_in(band: Run, main: Run, turns: list[tuple[float, float]], start: floa
 
 
 def _spans(
-    sitters: list[Run], turns: list[tuple[float, float]], pairs: list[tuple[float, float]], start: float, end: float
+    sitters: list[ReadRun], turns: list[tuple[float, float]], pairs: list[tuple[float, float]], start: float, end: float
 ) -> list[tuple[float, float]]:
-    """When each came and left. A band is read as she steps in, but may fall silent long before she leaves."""
+    """Returns when each came and left. A band is read as she steps in, but may fall silent before she leaves."""
 
-    def changeover(leaving: Run, coming: Run) -> tuple[float, float]:
+    def changeover(leaving: ReadRun, coming: ReadRun) -> tuple[float, float]:
         seen = [turn for turn in turns if turn[0] <= coming.first + SKEW_S and turn[1] >= leaving.last - SKEW_S]
         if not seen:
             return coming.first - 1, coming.first - 1
@@ -130,28 +138,28 @@ def _spans(
     return spans
 
 
-def _first(run: Run) -> float:
+def _first(run: ReadRun) -> float:
     return run.first
 
 
-def _last(run: Run) -> float:
+def _last(run: ReadRun) -> float:
     return run.last
 
 
-def _overlap_s(one: Stay, other: Stay) -> float:
+def _overlap_s(one: NestStay, other: NestStay) -> float:
     return min(one.end, other.end) - max(one.start, other.start)
 
 
-def heard_stays(spells: list[Spell], runs: list[Run]) -> list[Stay]:
-    """Runs of reads from times when the camera showed nothing."""
-    holes = [(one.last, two.first) for one, two in pairwise(spells) if two.first - one.last >= LONE_S]
-    if not spells:
+def band_only_stays(segments: list[Segment], runs: list[ReadRun]) -> list[NestStay]:
+    """Returns a stay for each run of reads from times when the camera showed nothing."""
+    holes = [(one.last, two.first) for one, two in pairwise(segments) if two.first - one.last >= LONE_S]
+    if not segments:
         holes = [(0.0, float("inf"))]
     else:
-        sitting = spells[-1].scene >= FAINT
-        holes += [(0.0, spells[0].first), (spells[-1].last + (LONE_S if sitting else 0), float("inf"))]
+        sitting = segments[-1].scene >= FAINT
+        holes += [(0.0, segments[0].first), (segments[-1].last + (LONE_S if sitting else 0), float("inf"))]
     return [
-        Stay(run.first, run.last, [run], seen=False)
+        NestStay(run.first, run.last, [run], seen=False)
         for start, end in holes
         for run in runs_within(runs, start + 2 * SKEW_S, end - 2 * SKEW_S)
         if run.reads > 1

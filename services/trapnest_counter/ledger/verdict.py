@@ -1,42 +1,72 @@
-"""An entry as a visit: its eggs, how sure they are, and why, in words for a breeder."""
+"""Turns an entry into a visit's fields: its eggs, how they are known, how sure they are, and whether to review it."""
 
 from trapnest.messages import Basis
-from trapnest_counter.ledger.entry import Entry, Verdict
-from trapnest_counter.ledger.steps import Step
+from trapnest_counter.ledger.corrections import echo_correction
+from trapnest_counter.ledger.entry import LedgerEntry, VisitVerdict
+from trapnest_counter.ledger.steps import CountStep
 
-REVIEW_BELOW = 0.85
-SURE_BAND = 0.999
+REVIEW_BELOW = 0.85  # a confidence. A higher one catches more errors, and asks people for more reviews
+MAX_CONFIDENCE = 0.999  # only a person's word is certain
+SURE_BAND = 0.999  # the chance that a well-read band is the sitter's
+RIVALLED_BAND = 0.85  # its factor where another band was read nearly as often, or one was at another nest too
 STRAY_AFTER_S = {1: 3 * 3600, 2: 15 * 3600}
 """In a stay this long, a band that was read once, or twice, is as likely to be a passer's as the sitter's."""
-SHARED_BAND = 0.85  # where another band was read nearly as often, or hers at another nest
 
 
-def verdict(entry: Entry, step: Step | None, *, banded: bool) -> Verdict | None:
-    """None if it is no visit. `banded` says whether the barn's birds are known by their bands at all."""
-    stay, tag = entry.stay, entry.tag
-    end = None if stay.open and not entry.struck else stay.end
-    if confirmed := entry.confirmed:
-        return Verdict(tag, stay.start, end, confirmed.eggs, "confirmed", False, 1.0)
-    if entry.struck or (stay.unseen and not entry.eggs) or (entry.elsewhere and entry.void):
+def verdict_on(entry: LedgerEntry, step: CountStep | None, *, barn_has_bands: bool) -> VisitVerdict | None:
+    """Returns what to publish of an entry, or None if it is no visit.
+
+    `step` is None while she sits, and once the nest's steps have moved on.
+    """
+    stay = entry.stay
+    still_sits = stay.open and not entry.withdrawn
+    end = None if still_sits else stay.end
+    if entry.confirmed:
+        return echo_correction(entry.confirmed, stay.start, end)
+    if _is_no_visit(entry):
         return None
-    named = _band_chance(entry) if tag else 1.0
-    if step is None and not stay.open:
-        return entry.uncorrected or entry.told
-    if step is None:
-        return Verdict(tag, stay.start, end, None, "seen", False, named)
-    nameless = banded and tag is None and entry.eggs > 0
-    confidence = 0.0 if nameless else min(entry.chance * named, 0.999)
+    if step is not None:
+        return _verdict_by_counts(entry, step, end, barn_has_bands)
+    if still_sits:
+        return VisitVerdict(entry.tag, stay.start, end, None, "seen", review=False, confidence=_band_chance(entry))
+    return entry.uncorrected or entry.published
+
+
+def _is_no_visit(entry: LedgerEntry) -> bool:
+    is_unused_placeholder = entry.stay.unseen and not entry.eggs
+    return entry.withdrawn or is_unused_placeholder or entry.void
+
+
+def _verdict_by_counts(entry: LedgerEntry, step: CountStep, end: float | None, barn_has_bands: bool) -> VisitVerdict:
+    tag = entry.tag
+    confidence = min(entry.eggs_chance * _band_chance(entry), MAX_CONFIDENCE)
+    eggs: int | None = entry.eggs
+    basis: Basis = "seen"
     if entry.eggs:
-        basis: Basis = "seen" if entry.egg_seen and not stay.unseen else "inferred"
+        if barn_has_bands and tag is None:
+            confidence = 0.0  # the egg has a dam, and we cannot name her
+        if entry.stay.unseen or not entry.egg_seen:
+            basis = "inferred"
         review = confidence < REVIEW_BELOW or basis == "inferred"
-        return Verdict(tag, stay.start, end, entry.eggs, basis, review, confidence)
-    if step.rise is None and step.felt is None:
-        return Verdict(tag, stay.start, end, None, "inferred", entry.chance < REVIEW_BELOW, confidence)
-    return Verdict(tag, stay.start, end, 0, "seen", entry.chance < REVIEW_BELOW, confidence)
+    else:
+        nothing_could_count = step.rise is None and step.sensed is None
+        if nothing_could_count:
+            eggs = None
+            basis = "inferred"
+        review = entry.eggs_chance < REVIEW_BELOW
+    return VisitVerdict(tag, entry.stay.start, end, eggs, basis, review, confidence)
 
 
-def _band_chance(entry: Entry) -> float:
+def _band_chance(entry: LedgerEntry) -> float:
+    """Returns the chance that the entry's band is the sitter's. It is 1 where the entry names no bird."""
     reads = [band.reads for band in entry.stay.bands if band.tag not in entry.elsewhere]
-    stray_odds = entry.sat_s / STRAY_AFTER_S[reads[0]] if reads[0] in STRAY_AFTER_S else 0.0
-    rivalled = bool(entry.elsewhere) or (len(reads) > 1 and 2 * reads[1] >= reads[0])
-    return SURE_BAND / (1 + stray_odds) * (SHARED_BAND if rivalled else 1)
+    if not reads:
+        return 1.0
+    chance = SURE_BAND
+    if reads[0] in STRAY_AFTER_S:
+        stray_odds = entry.sat_s / STRAY_AFTER_S[reads[0]]
+        chance /= 1 + stray_odds
+    has_close_rival = len(reads) > 1 and 2 * reads[1] >= reads[0]
+    if has_close_rival or entry.elsewhere:
+        chance *= RIVALLED_BAND
+    return chance

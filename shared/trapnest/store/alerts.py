@@ -1,4 +1,4 @@
-"""Alerts: whatever needs a person. Any office service may raise one, and the app shows them all."""
+"""Raises and ends alerts: whatever needs a person. Any office service may raise one, and the app shows them all."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -10,6 +10,8 @@ from psycopg.types.json import Jsonb
 
 @dataclass(frozen=True)
 class Alert:
+    """One matter that needs a person. It stays open until its raiser ends it."""
+
     kind: str
     """Such as `broody` or `disk_filling`. The pages word it from `alert.KIND` and the facts, or else show the text."""
     subject: str
@@ -19,7 +21,7 @@ class Alert:
 
 
 def raise_alert(connection: Connection[Any], alert: Alert) -> None:
-    """Raising one that is open brings its words up to date, and makes no second alert."""
+    """Opens an alert. If it is open already, its words are brought up to date and no second one is made."""
     connection.execute(
         """INSERT INTO alerts AS open (kind, subject, text, facts) VALUES (%s, %s, %s, %s)
         ON CONFLICT (kind, subject) WHERE ended IS NULL
@@ -30,6 +32,7 @@ def raise_alert(connection: Connection[Any], alert: Alert) -> None:
 
 
 def end_alert(connection: Connection[Any], kind: str, subject: str) -> None:
+    """Ends the open alert of this kind and subject, if there is one."""
     keep_alerts(connection, [kind], [], among=[subject])
 
 
@@ -39,7 +42,7 @@ def keep_alerts(
     standing: Collection[Alert],
     among: Collection[str] | None = None,
 ) -> None:
-    """Raise these, and end all others of these kinds; with `among`, only those of these subjects."""
+    """Raises the `standing` alerts, and ends all others of these kinds. With `among`, it ends only those subjects'."""
     connection.execute(
         """UPDATE alerts SET ended = now(), revision = revision + 1
         WHERE ended IS NULL AND kind = ANY(%(kinds)s) AND (%(all)s OR subject = ANY(%(among)s))

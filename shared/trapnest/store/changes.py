@@ -1,4 +1,7 @@
-"""What has changed in the record, in an order that a cursor can follow. The feed and the connector both read it."""
+"""Reads the record's change log, in an order that a cursor can follow. The feed and the connector both use it.
+
+It is change data capture by triggers: `announce` notes each change, and `number_changes` orders it after its commit.
+"""
 
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -8,7 +11,7 @@ from psycopg.rows import tuple_row
 
 from trapnest.site.destinations import Kind
 
-_AS_IT_STANDS = """CASE c.kind
+_CURRENT_DATA = """CASE c.kind
     WHEN 'visit' THEN (
         SELECT to_json(v) FROM (SELECT *, bird_of(tag, start) AS bird FROM visits WHERE id = c.key) v)
     WHEN 'correction' THEN (SELECT to_json(k) FROM corrections k WHERE id = c.key::bigint)
@@ -23,9 +26,12 @@ _AS_IT_STANDS = """CASE c.kind
         FROM flock WHERE id = c.key) b)
     WHEN 'sighting' THEN (SELECT to_json(s) FROM sightings_now s WHERE id = c.key)
 END"""
+_KINDS_WITH_TEXT_IDS = ("visit", "bird", "sighting")
 
 
 class RecordChange(NamedTuple):
+    """The latest change of one visit, correction, collection, alert, bird or sighting."""
+
     position: int
     time: datetime
     kind: Kind
@@ -35,14 +41,18 @@ class RecordChange(NamedTuple):
 
     @property
     def type(self) -> str:
-        return f"{self.kind}.{_happening(self.kind, self.data)}"
+        """The event's name, such as `visit.started`."""
+        return f"{self.kind}.{_action(self.kind, self.data)}"
 
     def body(self) -> dict[str, object]:
-        gone = {"id": self.key if self.kind in ("visit", "bird", "sighting") else int(self.key)}
-        return {"type": self.type, "timestamp": self.time, "data": self.data or gone}
+        """Returns the change as a webhook or the feed gives it. Of a deleted thing, only the id is left."""
+        data = self.data
+        if not data:
+            data = {"id": self.key if self.kind in _KINDS_WITH_TEXT_IDS else int(self.key)}
+        return {"type": self.type, "timestamp": self.time, "data": data}
 
 
-def _happening(kind: Kind, data: dict[str, Any] | None) -> str:
+def _action(kind: Kind, data: dict[str, Any] | None) -> str:
     match kind, data:
         case _, None:
             return "deleted"
@@ -58,16 +68,17 @@ def _happening(kind: Kind, data: dict[str, Any] | None) -> str:
 
 
 def number_changes(connection: psycopg.Connection[Any]) -> bool:
-    """Numbers a batch of what has been committed, outside any transaction. False when there was nothing."""
+    """Numbers a batch of committed changes, and returns whether there were any. Call it outside any transaction."""
     with connection.cursor(row_factory=tuple_row) as cursor:
         return cursor.execute("SELECT number_changes()").fetchone() == (True,)
 
 
 def read_changes(
-    connection: psycopg.Connection[Any], chosen: str, given: dict[str, Any], zone: str
+    connection: psycopg.Connection[Any], selection: str, parameters: dict[str, Any], zone: str
 ) -> list[RecordChange]:
-    """`chosen` is SQL that selects position, time, kind and key. Times come with the farm's offset."""
+    """Returns the changes that the SQL `selection` gives as position, time, kind and key. Times are in the `zone`."""
     with connection.transaction(), connection.cursor(row_factory=tuple_row) as cursor:
         cursor.execute("SELECT set_config('timezone', %s, true)", [zone])
-        cursor.execute(f"SELECT c.*, {_AS_IT_STANDS} FROM ({chosen}) c ORDER BY position".encode(), given)
+        query = f"SELECT c.*, {_CURRENT_DATA} FROM ({selection}) c ORDER BY position"
+        cursor.execute(query.encode(), parameters)
         return [RecordChange(*row) for row in cursor]

@@ -1,4 +1,4 @@
-"""Brings a database up to date. A released migration is never edited: add a file with the next number."""
+"""Connects to Postgres and migrates it. A released migration is never edited: add a file with the next number."""
 
 from importlib.resources import files
 
@@ -9,35 +9,48 @@ from trapnest.errors import ServerError, redact
 
 Connection = psycopg.Connection[TupleRow]
 
+CONNECT_TIMEOUT_S = 5  # callers try again, or tell the user
 _MIGRATION_LOCK = 0x7472_6170  # any number that no other program on this database uses
 
 
 def connect(url: str) -> Connection:
+    """Returns a connection in autocommit mode, or raises an error that hides the password."""
     try:
-        return psycopg.connect(url, autocommit=True, connect_timeout=5)
+        return psycopg.connect(url, autocommit=True, connect_timeout=CONNECT_TIMEOUT_S)
     except psycopg.Error as error:
-        raise ServerError(redact(f"Cannot use Postgres at {url}: {str(error).splitlines()[0]}")) from None
+        cause = str(error).splitlines()[0]
+        raise ServerError(redact(f"Cannot use Postgres at {url}: {cause}")) from None
 
 
 def migrations() -> dict[int, bytes]:
-    scripts = (files("trapnest.store") / "migrations").iterdir()
-    return dict(sorted((int(script.name.partition("_")[0]), script.read_bytes()) for script in scripts))
+    """Returns each migration's SQL by its version, in order."""
+    scripts = {}
+    for file in (files("trapnest.store") / "migrations").iterdir():
+        version = int(file.name.partition("_")[0])
+        scripts[version] = file.read_bytes()
+    return dict(sorted(scripts.items()))
 
 
 def migrate(connection: Connection, last: int | None = None) -> None:
-    """All or nothing, and safe when several services start at once. `last` stops at an older version."""
-    known = migrations()
+    """Applies the missing migrations, all or none, up to the version `last`. Several services may call it at once."""
+    scripts = migrations()
+    last = last or max(scripts)
     with connection.transaction():
         connection.execute("SELECT pg_advisory_xact_lock(%s)", [_MIGRATION_LOCK])
-        connection.execute(
-            "CREATE TABLE IF NOT EXISTS schema_versions (version int PRIMARY KEY, applied timestamptz DEFAULT now())"
-        )
-        applied = {version for (version,) in connection.execute("SELECT version FROM schema_versions")}
-        if newer := applied - known.keys():
+        applied = _applied_versions(connection)
+        unknown = applied - scripts.keys()
+        if unknown:
             raise ServerError(
-                f"A newer Trapnest wrote this database (schema {max(newer)}). Upgrade Trapnest to open it"
+                f"A newer Trapnest wrote this database (schema {max(unknown)}). Upgrade Trapnest to open it"
             )
-        for version, script in known.items():
-            if version not in applied and version <= (last or version):
+        for version, script in scripts.items():
+            if version not in applied and version <= last:
                 connection.execute(script)
                 connection.execute("INSERT INTO schema_versions (version) VALUES (%s)", [version])
+
+
+def _applied_versions(connection: Connection) -> set[int]:
+    connection.execute(
+        "CREATE TABLE IF NOT EXISTS schema_versions (version int PRIMARY KEY, applied timestamptz DEFAULT now())"
+    )
+    return {version for (version,) in connection.execute("SELECT version FROM schema_versions")}

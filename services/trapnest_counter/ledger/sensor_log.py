@@ -1,4 +1,4 @@
-"""What a nest's sensors have made known, whichever kind they are: eggs that passed, sittings, and resting weights."""
+"""Keeps what a nest's sensors have reported, whatever their kind: eggs that passed, sittings, and steady weights."""
 
 from bisect import bisect_left
 from dataclasses import dataclass, field
@@ -13,14 +13,16 @@ MAX_KEPT = 2000
 
 
 @dataclass(slots=True)
-class Span:
+class SensorSpan:
+    """A time in which a sensor reported a bird, or is taken to have been counting eggs."""
+
     first: float
     last: float
     open: bool = True
 
 
 @dataclass(slots=True)
-class Rest:
+class SteadyWeight:
     """A time in which an empty nest's weight was steady."""
 
     first: float
@@ -36,30 +38,31 @@ class Rest:
 
 
 @dataclass(slots=True)
-class Senses:
-    """Each method returns whether the nest's story may have changed."""
+class SensorLog:
+    """One nest's recent sensor evidence. Each method that adds some returns whether its history may have changed."""
 
     egg_g: float
     bird_g: float
     passes: list[float] = field(default_factory=list)
-    counting: list[Span] = field(default_factory=list)
+    counting: list[SensorSpan] = field(default_factory=list)
     """When an egg would have been counted, had one passed."""
-    sittings: dict[str, list[Span]] = field(default_factory=dict)
+    sittings: dict[str, list[SensorSpan]] = field(default_factory=dict)
     """By the kind of sensor."""
-    rests: list[Rest] = field(default_factory=list)
+    rests: list[SteadyWeight] = field(default_factory=list)
     empty_g: float | None = None
     latest: dict[str, tuple[float, float]] = field(default_factory=dict)
     """The time and value of each kind's last reading."""
 
     @property
-    def spans(self) -> list[Span]:
-        """Those of the sensor that has told of the most."""
+    def spans(self) -> list[SensorSpan]:
+        """The sittings of the sensor that has reported the most."""
         return max(self.sittings.values(), key=len, default=[])
 
     def count(self, time: float, eggs: int) -> bool:
+        """Notes that a counting sensor works, and that so many eggs have just passed it."""
         resumed = not self.counting or time - self.counting[-1].last > VOUCHES_S
         if resumed:
-            self.counting.append(Span(time - VOUCHES_S, time + VOUCHES_S))
+            self.counting.append(SensorSpan(time - VOUCHES_S, time + VOUCHES_S))
         vouched = self.counting[-1]
         resumed, vouched.last = resumed or time > vouched.last, max(vouched.last, time + VOUCHES_S)
         place = bisect_left(self.passes, time - SAME_EGG_S)
@@ -69,6 +72,7 @@ class Senses:
         return resumed or new > 0
 
     def occupy(self, kind: str, time: float, occupied: bool) -> bool:
+        """Notes whether a sensor of this kind finds a bird in the nest."""
         spans = self.sittings.setdefault(kind, [])
         span = spans[-1] if spans else None
         if span and span.open:
@@ -79,12 +83,12 @@ class Senses:
         if occupied and span and time - span.last < FLICKER_S:
             span.last, span.open = time, True
         elif occupied:
-            spans.append(Span(time, time))
+            spans.append(SensorSpan(time, time))
             del spans[:-MAX_KEPT]
         return occupied
 
     def rest(self, time: float, grams: float | None) -> bool:
-        """`grams` is None while a bird is in the nest."""
+        """Notes the empty nest's weight. `grams` is None while a bird is in the nest."""
         rest = self.rests[-1] if self.rests and self.rests[-1].open else None
         if rest and grams is not None and abs(grams - rest.grams) <= self.egg_g / 4 and time <= rest.until:
             rest.until, rest.readings = time + HOLDS_S, rest.readings + 1
@@ -99,7 +103,7 @@ class Senses:
             else:
                 self.rests.pop()
         if grams is not None:
-            self.rests = [*self.rests[-MAX_KEPT:], Rest(time, time + HOLDS_S, grams, grams)]
+            self.rests = [*self.rests[-MAX_KEPT:], SteadyWeight(time, time + HOLDS_S, grams, grams)]
         return grams is not None
 
     def forget(self, before: float, passed_before: float) -> None:

@@ -1,4 +1,4 @@
-"""What a nest's senses add to its story: stays that no camera showed, and the odds of an egg in each step."""
+"""Adds sensors' evidence to a nest's history: stays that no camera showed, and the likelihood of eggs in each step."""
 
 from bisect import bisect_right
 from functools import lru_cache
@@ -7,12 +7,12 @@ from math import comb, exp
 
 import numpy as np
 
-from trapnest_counter.ledger.bands import SURE_READS, Run, by_band, runs_within
-from trapnest_counter.ledger.senses import Senses, Span
-from trapnest_counter.ledger.stays import STEP_IN_S, Stay
-from trapnest_counter.ledger.steps import MAX_STAYS, Felt, Step, Woven
-from trapnest_counter.ledger.straw import Array
-from trapnest_counter.ledger.views import View
+from trapnest_counter.ledger.bands import SURE_READS, ReadRun, by_band, runs_within
+from trapnest_counter.ledger.egg_count_hmm import Array
+from trapnest_counter.ledger.sensor_log import SensorLog, SensorSpan
+from trapnest_counter.ledger.stays import STEP_IN_S, NestStay
+from trapnest_counter.ledger.steps import MAX_STAYS, CountStep, SensedEggs, StepsWithStays
+from trapnest_counter.ledger.views import NestView
 
 SILENT_S = 900.0  # the longest that a sitter's band is taken to go unread, where nothing else shows her
 GONE_S = 600.0  # after her last read, until her visit is closed
@@ -25,33 +25,34 @@ SPREAD, EGG_SPREAD = 0.15, 0.2  # of a change in weight, in eggs: by straw and d
 UPSET = 0.004  # that a change in weight has some other cause
 
 
-def stays_without_camera(senses: Senses, runs: list[Run], since: float, now: float) -> list[Stay]:
-    spans = [span for span in senses.spans if span.first >= since]
-    felt = [stay for span in spans for stay in _stays_in(span, runs, now)]
-    heard = _heard(runs, spans, senses)
-    sure = [stay for stay in heard if stay.reads >= SURE_READS and stay.length_s >= PASSING_S]
-    for time in senses.passes:
-        if not any(stay.start <= time <= stay.end + ROLL_S for stay in felt + sure) and (
-            layer := _nearest(sure, time) or _nearest(heard, time)
+def stays_without_camera(sensors: SensorLog, runs: list[ReadRun], since: float, now: float) -> list[NestStay]:
+    """Returns the stays that a nest's sensors and reader show between them, in order."""
+    spans = [span for span in sensors.spans if span.first >= since]
+    sensed = [stay for span in spans for stay in _stays_in(span, runs, now)]
+    band_only = _band_only_stays(runs, spans, sensors)
+    sure = [stay for stay in band_only if stay.reads >= SURE_READS and stay.length_s >= PASSING_S]
+    for time in sensors.passes:
+        if not any(stay.start <= time <= stay.end + ROLL_S for stay in sensed + sure) and (
+            layer := _nearest(sure, time) or _nearest(band_only, time)
         ):
             layer.start, layer.end = min(layer.start, time - 1), max(layer.end, time)
             sure += [] if any(layer is stay for stay in sure) else [layer]
-    stays = sorted(felt + sure, key=lambda stay: stay.start)
+    stays = sorted(sensed + sure, key=lambda stay: stay.start)
     if stays and not (latest := max(stays, key=lambda stay: stay.end)).seen:
         latest.open = now - latest.end < GONE_S
     return stays
 
 
-def _stays_in(span: Span, runs: list[Run], now: float) -> list[Stay]:
-    """One bird may step in as another leaves, with the nest never empty."""
+def _stays_in(span: SensorSpan, runs: list[ReadRun], now: float) -> list[NestStay]:
+    """Splits a sensed sitting by its bands, since one bird may step in as another leaves."""
     end = max([span.last, now] if span.open else [span.last])
     bands = by_band(runs_within(runs, span.first, end))
     sitters = [band for band in bands[1:] if band.reads >= SURE_READS and band.last - band.first >= STEP_IN_S]
     sitters = sorted(bands[:1] + sitters, key=lambda band: band.first)
     if len(sitters) < 2:
         brief = end - span.first < PASSING_S and not bands
-        return [] if brief and not span.open else [Stay(span.first, end, bands, open=span.open)]
-    stays = [Stay(band.first - 1, band.last + 1, [band]) for band in sitters]
+        return [] if brief and not span.open else [NestStay(span.first, end, bands, open=span.open)]
+    stays = [NestStay(band.first - 1, band.last + 1, [band]) for band in sitters]
     stays[0].start, last = span.first, max(stays, key=lambda stay: stay.end)
     last.end, last.open = end, span.open
     for one, following in pairwise(stays):
@@ -60,45 +61,45 @@ def _stays_in(span: Span, runs: list[Run], now: float) -> list[Stay]:
     return stays
 
 
-def _heard(runs: list[Run], spans: list[Span], senses: Senses) -> list[Stay]:
-    """From reads at times when no sensor says whether a bird was there."""
+def _band_only_stays(runs: list[ReadRun], spans: list[SensorSpan], sensors: SensorLog) -> list[NestStay]:
+    """Returns stays made from the reads at times when no sensor says whether a bird was there."""
     known = [(span.first, float("inf") if span.open else span.last) for span in spans]
-    known += [(rest.first, rest.until) for rest in senses.rests]
-    stays: list[Stay] = []
-    latest: dict[str, Stay] = {}
+    known += [(rest.first, rest.until) for rest in sensors.rests]
+    stays: list[NestStay] = []
+    latest: dict[str, NestStay] = {}
     for run in runs:
         if any(first <= run.last and run.first <= last for first, last in known):
             continue
         if (stay := latest.get(run.tag)) and run.first - stay.end <= SILENT_S:
             stay.end, stay.bands = max(stay.end, run.last), by_band([*stay.bands, run])
         else:
-            stays.append(Stay(run.first, run.last, by_band([run]), seen=False))
+            stays.append(NestStay(run.first, run.last, by_band([run]), seen=False))
             latest[run.tag] = stays[-1]
     return stays
 
 
-def _nearest(stays: list[Stay], time: float) -> Stay | None:
-    """An egg comes late in a sitting, so one who was read before it is likelier than one who was read after."""
+def _nearest(stays: list[NestStay], time: float) -> NestStay | None:
+    """Returns an egg's likeliest layer. It comes late in a sitting, so a bird read before it beats one read after."""
 
-    def away_s(stay: Stay) -> float:
+    def away_s(stay: NestStay) -> float:
         return max(time - stay.end, 4 * (stay.start - time))
 
     return min((stay for stay in stays if away_s(stay) <= SILENT_S), key=away_s, default=None)
 
 
-def steps_without_camera(stays: list[Stay]) -> Woven:
-    """Birds who overlap share a step, since an egg may be either's."""
-    groups: list[list[Stay]] = []
+def steps_without_camera(stays: list[NestStay]) -> StepsWithStays:
+    """Returns a step for each stay that has ended. Birds who overlap share a step, since an egg may be either's."""
+    groups: list[list[NestStay]] = []
     for stay in (stay for stay in stays if not stay.open):
         if groups and len(groups[-1]) < MAX_STAYS and stay.start < max(other.end for other in groups[-1]) + 1:
             groups[-1].append(stay)
         else:
             groups.append([stay])
-    return [(Step(group[0].start, max(stay.end for stay in group), None, None), group) for group in groups]
+    return [(CountStep(group[0].start, max(stay.end for stay in group), None, None), group) for group in groups]
 
 
-def quiet_cut(stays: list[Stay], kept: int) -> float:
-    """The latest time at which the nest was empty, and after which enough stays have come."""
+def quiet_cut(stays: list[NestStay], kept: int) -> float:
+    """Returns the latest time at which the nest was empty, and after which enough stays have come."""
     cut = reached = 0.0
     for stay in sorted(stays, key=lambda stay: stay.start)[:-kept]:
         if stay.start - reached > 2 * ROLL_S and reached:
@@ -107,15 +108,15 @@ def quiet_cut(stays: list[Stay], kept: int) -> float:
     return cut
 
 
-def amend(stays: list[Stay], views: list[View], senses: Senses, runs: list[Run], since: float) -> None:
-    """Where a sensor felt a bird whom the camera lost, or never showed, she was there."""
-    for span in senses.spans:
+def amend(stays: list[NestStay], views: list[NestView], sensors: SensorLog, runs: list[ReadRun], since: float) -> None:
+    """Corrects the stays and views in place, where a sensor found a bird whom the camera lost or never showed."""
+    for span in sensors.spans:
         if span.open or span.first < since or span.last - span.first < NOTICED_S:
             continue
         first, last = span.first + NOTICED_S / 2, span.last - NOTICED_S / 2
         within = [stay for stay in stays if stay.start < last and first < stay.end]
         belied = [view for view in views if view.first < last and first < view.last]
-        if not (belied or not within or not all(stay.seen for stay in within)) or any(view.spots for view in belied):
+        if not (belied or not within or not all(stay.seen for stay in within)) or any(view.tracks for view in belied):
             continue
         if any(stay.open or stay.start < first - NOTICED_S or stay.end > last + NOTICED_S for stay in within):
             continue
@@ -123,36 +124,36 @@ def amend(stays: list[Stay], views: list[View], senses: Senses, runs: list[Run],
         for view in belied:
             place = views.index(view)
             parts = [(view.first, span.first - 0.001), (span.last + 0.001, view.last)]
-            views[place : place + 1] = [View(start, end, []) for start, end in parts if start <= end]
+            views[place : place + 1] = [NestView(start, end, []) for start, end in parts if start <= end]
 
 
-def with_senses(woven: Woven, senses: Senses, stays: list[Stay]) -> Woven:
-    """Each step with what was felt in it. An egg that passed outside all steps is given one of its own."""
+def with_sensed_eggs(steps: StepsWithStays, sensors: SensorLog, stays: list[NestStay]) -> StepsWithStays:
+    """Returns each step with what was sensed in it. An egg that passed outside all steps is given one of its own."""
     sitting_since = min((stay.start for stay in stays if stay.open), default=float("inf"))
-    passed, woven = [0] * len(woven), list(woven)
-    for time in senses.passes:
-        fits = (n for n, (step, _) in enumerate(woven) if step.disturbed and step.start <= time <= step.end + ROLL_S)
+    passed, steps = [0] * len(steps), list(steps)
+    for time in sensors.passes:
+        fits = (n for n, (step, _) in enumerate(steps) if step.disturbed and step.start <= time <= step.end + ROLL_S)
         if (number := next(fits, None)) is not None:
             passed[number] += 1
         elif time < sitting_since:
-            woven.append((Step(time - 1, time, None, None), []))
+            steps.append((CountStep(time - 1, time, None, None), []))
             passed.append(1)
-    ordered = sorted(zip(woven, passed, strict=True), key=lambda pair: pair[0][0].start)
+    ordered = sorted(zip(steps, passed, strict=True), key=lambda pair: pair[0][0].start)
     ends = [0.0, *(step.end for (step, _), _ in ordered)]
     starts = [*(step.start for (step, _), _ in ordered), sitting_since][1:]
-    felt = []
+    sensed = []
     for ((step, group), eggs), floor, ceiling in zip(ordered, ends, starts, strict=False):
-        counted = eggs or any(span.first <= step.end <= span.last for span in senses.counting)
-        gained_g = _gained_g(senses, step, floor, ceiling) if step.disturbed else None
+        counted = eggs or any(span.first <= step.end <= span.last for span in sensors.counting)
+        gained_g = _gained_g(sensors, step, floor, ceiling) if step.disturbed else None
         if counted or gained_g is not None:
-            step = step._replace(felt=Felt(eggs if counted else None, gained_g, senses.egg_g))
-        felt.append((step, group))
-    return felt
+            step = step._replace(sensed=SensedEggs(eggs if counted else None, gained_g, sensors.egg_g))
+        sensed.append((step, group))
+    return sensed
 
 
-def _gained_g(senses: Senses, step: Step, floor: float, ceiling: float) -> int | None:
-    """None unless the scale was at rest just before and just after, with no other visit in between."""
-    rests = senses.rests
+def _gained_g(sensors: SensorLog, step: CountStep, floor: float, ceiling: float) -> int | None:
+    """Returns a step's gain in weight, if the scale was steady just before and after, with no other visit between."""
+    rests = sensors.rests
     early = bisect_right(rests, step.start + PASSING_S / 2, key=lambda rest: rest.first) - 1
     late = bisect_right(rests, step.end + PASSING_S / 2, key=lambda rest: rest.until)
     if not 0 <= early < late < len(rests):
@@ -163,26 +164,26 @@ def _gained_g(senses: Senses, step: Step, floor: float, ceiling: float) -> int |
 
 
 @lru_cache(maxsize=4096)
-def felt_odds(step: Step, felt: Felt, most_laid: int) -> Array:
-    """How well each number of eggs laid explains what was felt, shaped to multiply the step's matrices."""
+def sensor_likelihood(step: CountStep, sensed: SensedEggs, most_laid: int) -> Array:
+    """Returns how well each number of eggs laid explains what was sensed, shaped to multiply the step's matrices."""
     odds = np.ones(most_laid + 1)
-    if felt.passed is not None:
-        missed = np.arange(len(odds)) - felt.passed
+    if sensed.passed is not None:
+        missed = np.arange(len(odds)) - sensed.passed
         odds *= np.where(missed >= 0, MISSED, PHANTOM) ** np.abs(missed)
-    elif felt.gained_g is not None:  # where eggs roll away to be counted, the nest's weight says nothing of them
-        odds *= [_weight_fits(step, felt.gained_g / felt.egg_g, laid) for laid in range(len(odds))]
+    elif sensed.gained_g is not None:  # where eggs roll away to be counted, the nest's weight says nothing of them
+        odds *= [_weight_fits(step, sensed.gained_g / sensed.egg_g, laid) for laid in range(len(odds))]
     return np.asarray(np.maximum(odds / odds.max(), 1e-6)[:, None, None])
 
 
-def _weight_fits(step: Step, gained: float, laid: int) -> float:
-    """A collection from under her takes what lay there, and those of her eggs that came before it."""
+def _weight_fits(step: CountStep, gained: float, laid: int) -> float:
+    """Returns the likelihood of a gain, in eggs. A collection takes what lay there, and her eggs laid before it."""
     collected = 1.0 if step.tally else max(step.collected, 0.01)
     there = step.tally.taken if step.tally else step.before
     takings = {eggs: 0.4 * 0.6**eggs if there is None else 0.6 * 0.25 ** abs(eggs - there) for eggs in range(12)}
     after_round = sum(
         comb(laid, late)
-        * step.spared**late
-        * (1 - step.spared) ** (laid - late)
+        * step.laid_after_round**late
+        * (1 - step.laid_after_round) ** (laid - late)
         * chance
         * _density(gained, late, taken)
         for late in range(laid + 1)
