@@ -1,9 +1,12 @@
 """Reasons reach the database with their codes, whether they were stored, or are still sent, in English alone."""
 
+import json
+from pathlib import Path
 from typing import get_args
 
 import pytest
 
+import trapnest_api
 from tests.barnyard import DAWN, GOOSE, visit
 from trapnest import store, topics
 from trapnest.coded_text import CodedText, coded, verbatim
@@ -182,6 +185,30 @@ def test_a_barn_that_is_not_yet_upgraded_has_its_english_converted(connection):
     assert stored_reasons(connection) == list(SENTENCES.values())[:32]
     assert value(connection, "SELECT reason_coded ->> 'code' FROM gaps") == "reason.no_looks"
     assert CodedText(**value(connection, "SELECT detail_coded FROM devices")) == verbatim("The fox had it.")
+
+
+@pytest.mark.parametrize(
+    ("detail", "code", "values"),
+    [
+        ("its picture is blank: no light, or a covered lens", "camera.blank", {}),
+        ("it fell 31 s behind its stream", "camera.fell_behind", {"lag_s": 31}),
+        ("it answered 404 Not Found", "camera.http_status", {"status": 404, "reason": "Not Found"}),
+        ("cannot read its stream: No route", "camera.stream_unreadable", {"cause": verbatim("No route")}),
+        ("Unit 7 does not answer. Check its power, wiring and address", "modbus.no_answer", {"unit": 7}),
+    ],
+)
+def test_an_older_devices_heartbeat_gets_the_code_that_a_new_one_sends(connection, detail, code, values):
+    store.migrate(connection)
+    write(connection, [heartbeat_event(detail=detail)])
+    stored = CodedText(**value(connection, "SELECT detail_coded FROM devices"))
+    assert stored == CodedText(text=detail, code=code, values=values)
+
+
+def test_every_code_that_the_database_gives_has_its_chinese(connection):
+    store.migrate(connection)
+    files = Path(trapnest_api.__file__).parent.glob("static/texts/*.zh.json")
+    translated = {code for path in files for code in json.loads(path.read_bytes())}
+    assert {code for (code,) in connection.execute("SELECT code FROM legacy_templates()")} - translated == set()
 
 
 def test_a_value_that_postgres_cannot_store_does_not_stop_the_recorder(connection):

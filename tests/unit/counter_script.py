@@ -1,4 +1,4 @@
-"""Scripts for a two-nest barn, told as our own camera and reader would tell them."""
+"""Builds the messages that our own camera and reader would send from a two-nest barn, and plays them to a counter."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -23,7 +23,7 @@ def at(seconds):
 
 
 class Nest:
-    """Keeps its own clock, which each scene moves on."""
+    """The script of one nest. It keeps its own clock, which each scene moves on."""
 
     def __init__(self, name="n1"):
         self.name, self.now, self.events = name, 0.0, []
@@ -70,6 +70,8 @@ def in_order(*nests):
 
 
 class Played:
+    """A counter that has been given some events, with all that it published."""
+
     def __init__(self, events, method="ledger", *, finish=True):
         self.counter, self.table, self.out = Counter(SITE, method), VisitTable(), []
         self.more(events)

@@ -2,13 +2,15 @@ import pytest
 
 from tests.unit.counter_script import ADA, BEA, HOUR, MINUTE, SITE, Nest, Played, at, in_order, play
 from trapnest import topics
+from trapnest.coded_text import coded, verbatim
 from trapnest.errors import InputError
 from trapnest.messages import Heartbeat, LookRequest, NestState
 from trapnest.topics import Event
+from trapnest_counter import reasons
 from trapnest_counter.counter import METHODS, BarnCounter, Counter
 
 
-def beats(channel, device, times, **fields):
+def heartbeats(channel, device, times, **fields):
     return [Event(channel, "north", device, Heartbeat(time=at(time), **fields)) for time in times]
 
 
@@ -52,7 +54,7 @@ def test_another_band_at_a_sitters_nest_asks_for_one_look():
 
 def test_a_camera_that_falls_silent_is_a_gap_and_its_nests_are_unknown():
     nest = Nest().shows(10 * MINUTE).blind(HOUR).shows(10 * MINUTE)
-    played = Played(by_time(nest.events, beats(topics.CAMERA_HEARTBEAT, "cam", range(0, 80 * MINUTE, 30))))
+    played = Played(by_time(nest.events, heartbeats(topics.CAMERA_HEARTBEAT, "cam", range(0, 80 * MINUTE, 30))))
     (gap,) = played.gaps
     assert (gap.kind, gap.device, gap.start, gap.end) == ("camera", "cam", at(599.75), at(70 * MINUTE))
     states = [(time, state.occupied) for time, state in played.out if isinstance(state, NestState)]
@@ -61,15 +63,40 @@ def test_a_camera_that_falls_silent_is_a_gap_and_its_nests_are_unknown():
 
 
 def test_a_reader_that_says_it_is_down_is_a_gap_until_it_is_back():
-    up = beats(topics.READER_HEARTBEAT, "n1", [0, 30, 100, 130])
-    down = beats(topics.READER_HEARTBEAT, "n1", [40, 70], ok=False, detail="No answer")
+    up = heartbeats(topics.READER_HEARTBEAT, "n1", [0, 30, 100, 130])
+    down = heartbeats(topics.READER_HEARTBEAT, "n1", [40, 70], ok=False, detail="No answer")
     (gap,) = Played(by_time(up, down)).gaps
     assert (gap.kind, gap.start, gap.end, gap.reason) == ("reader", at(40), at(100), "No answer")
 
 
+UNPLUGGED = coded("test.unplugged", "Unit {unit} is unplugged", unit=7)
+
+
+@pytest.mark.parametrize(
+    ("fields", "reason"),
+    [
+        ({"detail": UNPLUGGED.text, "detail_coded": UNPLUGGED}, UNPLUGGED),
+        ({"detail": "No answer"}, verbatim("No answer")),
+        ({"detail": "Long", "detail_coded": verbatim("x" * 100_000)}, verbatim("Long")),
+        ({}, reasons.DEVICE_DOWN["reader"]),
+    ],
+    ids=["coded", "English alone", "too large to keep", "no detail"],
+)
+def test_a_gap_gives_the_heartbeats_own_reason_with_a_code(fields, reason):
+    (gap,) = Played(heartbeats(topics.READER_HEARTBEAT, "n1", [0], ok=False, **fields)).gaps
+    assert (gap.reason, gap.reason_coded) == (reason.text, reason)
+
+
+@pytest.mark.parametrize(("method", "code"), [("ledger", "reason.in_sight"), ("debounce", "reason.in_nest")])
+def test_a_visits_reasons_come_with_their_codes_and_values(method, code):
+    (visit,) = play(Nest().shows(10 * MINUTE, 1).sits(ADA, HOUR).shows(HOUR, 2), method=method).visits
+    assert [reason.text for reason in visit.reasons_coded] == visit.reasons
+    assert {reason.code: reason.values for reason in visit.reasons_coded}[code] == {"before": 1, "after": 2}
+
+
 def test_looks_that_were_only_delayed_leave_no_gap():
     looks = Nest().shows(HOUR).events
-    played = Played(looks[:25] + beats(topics.READER_HEARTBEAT, "n1", range(360, HOUR, 30)))
+    played = Played(looks[:25] + heartbeats(topics.READER_HEARTBEAT, "n1", range(360, HOUR, 30)))
     assert len(played.gaps) == 1
     assert played.more(looks[25:]).gaps == []
 
@@ -88,7 +115,7 @@ def test_messages_from_places_that_the_site_lacks_are_named():
 @pytest.mark.parametrize("method", METHODS)
 def test_removing_a_camera_ends_its_open_visit_and_gap(method):
     nest = Nest().shows(MINUTE).sits(ADA, HOUR)
-    played = Played(in_order(nest) + beats(topics.CAMERA_HEARTBEAT, "cam", [2 * HOUR], ok=False), method)
+    played = Played(in_order(nest) + heartbeats(topics.CAMERA_HEARTBEAT, "cam", [2 * HOUR], ok=False), method)
     rebuilt = BarnCounter(
         SITE.barns[0].model_copy(update={"cameras": []}), SITE, method, played.counter.barns["north"].save()
     )

@@ -28,18 +28,20 @@ def reads(tag, start_s, end_s):
     return [(time_s, Event(topics.TAG, "north", "n09", TagRead(time=at(time_s), tag=tag))) for time_s in times]
 
 
-def said(name, *values):
+def sensor_reports(name, *values):
     readings = [(time_s, Reading(time=at(time_s), sensor="it", name=name, value=value)) for time_s, value in values]
     return [
         (time_s, Event(topics.NEST_READINGS, "north", "n09", Readings(readings=[each]))) for time_s, each in readings
     ]
 
 
-def counted(*stories, site=SITE):
+def counted(*streams, site=SITE):
     """The counter is saved and restored between any two messages."""
-    beats = [(s, Event(topics.READER_HEARTBEAT, "north", "n09", Heartbeat(time=at(s)))) for s in range(0, 9000, 100)]
+    heartbeats = [
+        (s, Event(topics.READER_HEARTBEAT, "north", "n09", Heartbeat(time=at(s)))) for s in range(0, 9000, 100)
+    ]
     saved, table = None, VisitTable()
-    for _, event in sorted((pair for story in (beats, *stories) for pair in story), key=lambda pair: pair[0]):
+    for _, event in sorted((pair for stream in (heartbeats, *streams) for pair in stream), key=lambda pair: pair[0]):
         counter = BarnCounter(site.barns[0], site, "ledger", saved)
         table.add(counter.handle(event))
         saved = counter.save()
@@ -52,12 +54,12 @@ LAYER_THEN_IDLER = reads(GOOSE, 100, 2900) + reads(OTHER, 5000, 5400)
 @pytest.mark.parametrize(
     "sensor",
     [
-        said("egg_passed", (2950, 1), (2950.2, 1)),
-        said("egg_switch", (0, 0), (2950, 1), (2951, 0)),
-        said("egg_count", (0, 41), (2950, 42), (5200, 0)),
-        said("egg_weight", (2950, 162), (5200, 9)),
-        said("tray_weight", (0, 480), (2950, 641), (5200, 3)),
-        said(
+        sensor_reports("egg_passed", (2950, 1), (2950.2, 1)),
+        sensor_reports("egg_switch", (0, 0), (2950, 1), (2951, 0)),
+        sensor_reports("egg_count", (0, 41), (2950, 42), (5200, 0)),
+        sensor_reports("egg_weight", (2950, 162), (5200, 9)),
+        sensor_reports("tray_weight", (0, 480), (2950, 641), (5200, 3)),
+        sensor_reports(
             "nest_weight",
             (0, 900),
             (50, 902),
@@ -89,7 +91,8 @@ def test_with_nothing_to_count_them_her_eggs_are_unknown_not_none():
 
 def test_a_beam_times_a_bird_whose_band_was_not_read():
     (visit,) = counted(
-        said("presence", (100, 1), (800, 0), (801, 1), (3000, 0), (4000, 1), (4002, 0)), said("egg_passed", (2900, 1))
+        sensor_reports("presence", (100, 1), (800, 0), (801, 1), (3000, 0), (4000, 1), (4002, 0)),
+        sensor_reports("egg_passed", (2900, 1)),
     )
     assert (visit.tag, visit.start, visit.end, visit.eggs) == (None, at(100), at(3000), 1)
 
@@ -100,7 +103,7 @@ def test_a_beam_shows_the_sitter_whom_the_detector_never_saw():
     egg = Box(label="egg", score=0.9, box=(0.4, 0.4, 0.5, 0.5))
     looks = [(s, Detections(time=at(s), boxes=[egg] * (s > 3005))) for s in range(0, 3600, 20)]
     seen = [(s, Event(topics.DETECTIONS, "north", "cam", look)) for s, look in looks]
-    (visit,) = counted(seen, reads(GOOSE, 1500, 1510), said("presence", (110, 1), (3005, 0)), site=site)
+    (visit,) = counted(seen, reads(GOOSE, 1500, 1510), sensor_reports("presence", (110, 1), (3005, 0)), site=site)
     assert (visit.tag, visit.start, visit.end, visit.eggs, visit.basis) == (GOOSE, at(110), at(3005), 1, "seen")
 
 

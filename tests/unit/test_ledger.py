@@ -34,10 +34,10 @@ def test_a_plain_egg_wins_at_once_however_short_the_visit(before):
 
 def test_entry_and_exit_are_published_within_three_seconds_of_looks():
     played = play(empty().sits(None, 30).shows(5, 1), finish=False)
-    told = [(time, visit) for time, visit in played.out if isinstance(visit, Visit)]
-    assert told[0][1].end is None
-    assert told[0][0] <= at(603)
-    assert min(time for time, visit in told if visit.eggs == 1) <= at(633)
+    revisions = [(time, visit) for time, visit in played.out if isinstance(visit, Visit)]
+    assert revisions[0][1].end is None
+    assert revisions[0][0] <= at(603)
+    assert min(time for time, visit in revisions if visit.eggs == 1) <= at(633)
 
 
 def test_a_bird_who_still_sits_has_no_end_and_no_count():
@@ -209,9 +209,10 @@ def correction(visit, seconds, **fields):
 
 def test_a_correction_outranks_later_evidence_until_it_is_undone():
     nest = empty().sits(ADA, HOUR).shows(HOUR)
-    played, told = play(nest, finish=False), len(nest.events)
+    played = play(nest, finish=False)
+    already_played = len(nest.events)
     played.more([correction(played.visits[0], 3 * HOUR, tag=CORA, eggs=0)])
-    nest.events = nest.sits(BEA, 40).shows(HOUR, 1).events[told:]
+    nest.events = nest.sits(BEA, 40).shows(HOUR, 1).events[already_played:]
     played.more(in_order(nest))
     assert played.eggs == [(CORA, 0), (BEA, 1)]
     assert played.visits[0].basis == "confirmed"

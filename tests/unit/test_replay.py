@@ -44,33 +44,33 @@ def test_malformed_lines_are_counted_and_the_first_is_named(tmp_path, replay):
     write_recording(path := tmp_path / "bus.jsonl", EVENTS)
     bad = b'{"topic":"trapnest/v1/north/nest/n1/tag","payload":{"tag":"1"}}\n[]\n{"topic":[],"payload":1}\n{"top'
     path.write_bytes(path.read_bytes() + bad)
-    status, visits, said = replay(path)
+    status, visits, stderr = replay(path)
     assert (status, visits) == (0, [(ADA, "1")])
-    assert f"4 malformed lines; the first is line {len(EVENTS) + 1}: time" in said
+    assert f"4 malformed lines; the first is line {len(EVENTS) + 1}: time" in stderr
 
 
 def test_a_recording_cut_short_by_a_power_failure_is_counted_as_far_as_it_goes(tmp_path, replay):
     write_recording(path := tmp_path / "bus.jsonl.gz", EVENTS)
     path.write_bytes(path.read_bytes()[:-30])
-    status, visits, said = replay(path)
+    status, visits, stderr = replay(path)
     assert (status, visits) == (0, [(ADA, "1")])
-    assert "cut short" in said
+    assert "cut short" in stderr
 
 
 @pytest.mark.parametrize("content", [b"", b"time,tag\n1,2\n", b"x" * (3 << 20)], ids=["empty", "csv", "one long line"])
 def test_a_file_that_is_no_recording_gets_one_message(tmp_path, replay, content):
     (path := tmp_path / "bus.jsonl").write_bytes(content)
-    status, _, said = replay(path)
+    status, _, stderr = replay(path)
     assert status == 1
-    assert said.count("\n") == 1
-    assert str(path) in said
+    assert stderr.count("\n") == 1
+    assert str(path) in stderr
 
 
 def test_the_wrong_site_file_is_refused_rather_than_giving_no_eggs(tmp_path, replay):
     write_recording(path := tmp_path / "bus.jsonl", EVENTS)
-    status, _, said = replay(path, LAYOUT | {"barns": [LAYOUT["barns"][0] | {"id": "south"}]})
+    status, _, stderr = replay(path, LAYOUT | {"barns": [LAYOUT["barns"][0] | {"id": "south"}]})
     assert status == 1
-    assert "barn north" in said
+    assert "barn north" in stderr
 
 
 def test_simulated_hens_are_counted_better_than_by_the_paper_in_memory_that_stops_growing():
@@ -96,3 +96,20 @@ def test_the_pen_recording_is_counted_to_99_eggs_in_100(shared, tmp_path):
     assert figures["egg_accuracy"] >= 0.99
     assert figures["visit_accuracy"] >= 0.97
     assert figures["sitting_f1"] >= 0.98
+
+
+def test_a_simulated_pen_is_counted_to_95_eggs_in_100():
+    """The twin of the test above, which needs no shared recording. It credits 89 of 91 eggs, and invents two."""
+    pen = replace(SCENARIOS["geese"], birds=10, nests=3, days=24, queues=0, shares=0, buries=0.02, outages=0)
+    season = SimulatedSeason(replace(pen, moving_look_s=1, still_look_s=80), seed=101)
+    counter = Counter(season.site)
+    table = VisitTable()
+    for event in season.events():
+        table.add(counter.handle(event))
+    table.add(counter.finish())
+    figures = score(season, table.visits())
+    right_visits = [right for _, right in figures.outcomes if right]
+    assert figures.eggs > 60
+    assert figures.egg_accuracy >= 0.95
+    assert len(right_visits) / len(figures.outcomes) >= 0.97
+    assert figures.sitting_f1 >= 0.97

@@ -43,7 +43,24 @@ CREATE FUNCTION legacy_templates() RETURNS TABLE (code text, template text) LANG
     ('reason.picture_burnt_out', 'The picture of nest {nest} is burnt out'),
     ('reason.picture_blurred', 'The picture of nest {nest} is blurred'),
     ('reason.picture_covered', 'The picture of nest {nest} is covered'),
-    ('reason.picture_moved', 'The picture of nest {nest} has shifted, since the camera was moved')
+    ('reason.picture_moved', 'The picture of nest {nest} has shifted, since the camera was moved'),
+    -- What cameras and readers said in their heartbeats, which became the reasons of their gaps.
+    ('camera.blank', 'its picture is blank: no light, or a covered lens'),
+    ('camera.no_detector', 'no detector answers'),
+    ('camera.overloaded', 'overloaded, so looking less often'),
+    ('camera.video_ended', 'its video has ended'),
+    ('camera.crashed', 'stopped on a fault; see the camera''s log'),
+    ('camera.stream_ended', 'its stream ended'),
+    ('camera.stream_has_no_video', 'its stream has no video'),
+    ('camera.undecodable', 'none of its pictures can be decoded'),
+    ('camera.not_a_picture', 'its answer is not a picture'),
+    ('camera.bad_address', 'its address is not valid; write / and # in a password as %2F and %23'),
+    ('camera.endless_answer', 'its answer does not end; give the address of a snapshot, not of a stream'),
+    ('camera.fell_behind', 'it fell {lag_s} s behind its stream'),
+    ('camera.http_status', 'it answered {status} {reason}'),
+    ('camera.stream_unreadable', 'cannot read its stream: {cause}'),
+    ('camera.fetch_failed', 'cannot fetch its picture: {cause}'),
+    ('modbus.no_answer', 'Unit {unit} does not answer. Check its power, wiring and address')
 $$;
 
 -- The regular expression for a template, with a group for each value: a length of time, some text, or a count.
@@ -51,18 +68,23 @@ CREATE FUNCTION legacy_pattern(template text) RETURNS text LANGUAGE plpgsql IMMU
 DECLARE
     pattern text := replace(template, '.', '[.]');
 BEGIN
-    pattern := regexp_replace(pattern, '\{\w+_s\}', '([0-9]{1,9} (?:seconds|minutes|hours|days))', 'g');
-    pattern := regexp_replace(pattern, '\{(name|tag|grams|nest)\}', '(.+)', 'g');
+    pattern := regexp_replace(pattern, '\{(sat|usual|since)_s\}', '([0-9]{1,9} (?:seconds|minutes|hours|days))', 'g');
+    pattern := regexp_replace(pattern, '\{(name|tag|grams|nest|reason|cause)\}', '(.+)', 'g');
     pattern := regexp_replace(pattern, '\{\w+\}', '([0-9]{1,9}|unknown)', 'g');
     RETURN '^' || pattern || '$';
 END $$;
 
--- The value that one such group stands for.
+CREATE FUNCTION coded_verbatim(words text) RETURNS jsonb LANGUAGE sql STABLE
+RETURN jsonb_build_object('text', words, 'code', 'verbatim', 'values', jsonb_build_object('text', words));
+
+-- The value that a group of `legacy_pattern` stands for.
 CREATE FUNCTION legacy_value(name text, words text) RETURNS jsonb LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    IF name IN ('name', 'tag', 'grams', 'nest') THEN
+    IF name IN ('name', 'tag', 'grams', 'nest', 'reason') THEN
         RETURN to_jsonb(words);
-    ELSIF right(name, 2) = '_s' THEN
+    ELSIF name = 'cause' THEN
+        RETURN coded_verbatim(words);
+    ELSIF name IN ('sat_s', 'usual_s', 'since_s') THEN
         RETURN to_jsonb(extract(epoch FROM words::interval)::bigint);
     ELSIF words = 'unknown' THEN
         RETURN 'null';
@@ -85,7 +107,7 @@ BEGIN
             ));
         END IF;
     END LOOP;
-    RETURN jsonb_build_object('text', sentence, 'code', 'verbatim', 'values', jsonb_build_object('text', sentence));
+    RETURN coded_verbatim(sentence);
 END $$;
 
 CREATE FUNCTION all_coded_from_english(sentences text[]) RETURNS jsonb LANGUAGE sql STABLE RETURN (

@@ -1,0 +1,56 @@
+"""A counter that is upgraded goes on from the state that release 0.1.0 left in Redis, just as that release would have.
+
+The data file was written by that release, from a scripted morning with a tally, a correction, sensors and a reader that
+is down. For each method it holds the snapshot, the journal, the messages that came later, and what those published.
+It must never be made again by newer code.
+"""
+
+import json
+import lzma
+import zlib
+from pathlib import Path
+
+import pytest
+from redis import Redis
+
+from tests.unit.counter_script import SITE
+from trapnest import topics
+from trapnest_counter.counter import METHODS, BarnCounter
+from trapnest_counter.state_upgrades import upgrade_state
+from trapnest_counter.store import StoredBarn
+
+RELEASED = json.loads(lzma.decompress(Path(__file__).with_name("released_counter_state.json.xz").read_bytes()))
+
+
+def holds_all_of(new, old):
+    """Whether some JSON differs from an older form of it only by more keys."""
+    if isinstance(old, dict):
+        return all(key in new and holds_all_of(new[key], value) for key, value in old.items())
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds_all_of, new, old))
+    return new == old
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_no_key_of_the_released_state_is_lost_in_loading_it(method):
+    snapshot = RELEASED[method]["snapshot"]
+    upgraded = upgrade_state(snapshot["state"].encode(), snapshot["version"])
+    saved_again = BarnCounter(SITE.barns[0], SITE, method, upgraded).save()
+    assert holds_all_of(json.loads(saved_again), json.loads(upgraded))
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_an_upgraded_counter_publishes_the_same_revisions_and_no_others(redis_url, method):
+    released = RELEASED[method]
+    redis = Redis.from_url(redis_url)
+    state = zlib.compress(released["snapshot"]["state"].encode())
+    redis.hset("counter:north:snapshot", mapping=released["snapshot"] | {"state": state})
+    redis.hset("counter:north:journal", mapping=released["journal"])
+    barn = StoredBarn(redis, SITE.barns[0], SITE, method)
+    assert barn.counter.retire() == []
+    published = []
+    for topic, payload in released["later"]:
+        results = barn.handle(topics.decode(topic, json.dumps(payload).encode()))
+        published += [[result.topic, json.loads(result.payload)] for result in results]
+    assert {topics.VISIT.topic("north", "n1"), topics.GAP.topic("north")} <= {topic for topic, _ in published}
+    assert holds_all_of(published, released["published"])
