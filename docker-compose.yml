@@ -128,10 +128,10 @@ services:
       TRAPNEST_METRICS: 0.0.0.0:9470
       TRAPNEST_LOG: ${TRAPNEST_LOG:-}
       TRAPNEST_POSTGRES_URL: *postgres
-      TRAPNEST_SITE_KEY: ${TRAPNEST_SITE_KEY:?run trapnest init}
       TRAPNEST_TOKEN: ${TRAPNEST_TOKEN:?run trapnest init}
       TRAPNEST_API_HOST: 0.0.0.0
       TRAPNEST_API_PORT: "8470"
+      TRAPNEST_SITE_KEY: ${TRAPNEST_SITE_KEY:?run trapnest init}
       TRAPNEST_DATA: /data/api
       TRAPNEST_SITE: /site/site.yaml
 
@@ -170,8 +170,8 @@ services:
       TRAPNEST_METRICS: 0.0.0.0:9470
       TRAPNEST_LOG: ${TRAPNEST_LOG:-}
       TRAPNEST_REDIS_URL: *redis
-      TRAPNEST_BARNS: ${TRAPNEST_BARNS:-}
       TRAPNEST_METHOD: ${TRAPNEST_METHOD:-}
+      TRAPNEST_BARNS: ${TRAPNEST_BARNS:-}
       TRAPNEST_DATA: /data/counter
 
   detector:
@@ -184,9 +184,9 @@ services:
       TRAPNEST_METRICS: 0.0.0.0:9470
       TRAPNEST_LOG: ${TRAPNEST_LOG:-}
       TRAPNEST_REDIS_URL: *redis
-      TRAPNEST_BARNS: ${TRAPNEST_BARNS:-}
       TRAPNEST_PIXELS_URL: *pixels
       TRAPNEST_THREADS: ${TRAPNEST_THREADS:-}
+      TRAPNEST_BARNS: ${TRAPNEST_BARNS:-}
       TRAPNEST_DATA: /data/detector
 
   guard:
@@ -221,6 +221,6 @@ services:
       TRAPNEST_METRICS: 0.0.0.0:9470
       TRAPNEST_LOG: ${TRAPNEST_LOG:-}
       TRAPNEST_REDIS_URL: *redis
-      TRAPNEST_BARNS: ${TRAPNEST_BARNS:-}
       TRAPNEST_PIXELS_URL: *pixels
+      TRAPNEST_BARNS: ${TRAPNEST_BARNS:-}
       TRAPNEST_SITE_KEY: ${TRAPNEST_SITE_KEY:?run trapnest init}

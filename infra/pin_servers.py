@@ -1,4 +1,4 @@
-"""Rewrites the pinned server lists: `python infra/pin_servers.py [GROUP...]`."""
+"""`python infra/pin_servers.py [GROUP...]` solves each group on conda-forge, and rewrites its list of pins."""
 
 import asyncio
 import sys
@@ -11,9 +11,10 @@ GROUPS = {
     "servers": ["mosquitto 2.0.*", "redis-server 8.*", "postgresql 18.*"],
     "mediamtx": ["mediamtx 1.*"],
     "docker-compose": ["docker-compose"],
+    "node": ["nodejs 24.*"],
 }
 PLATFORM: Final = "linux-64"
-OLDEST_SYSTEM = {"__glibc": "2.28", "__linux": "4.18", "__unix": "0"}
+OLDEST_SYSTEM = {"__glibc": "2.28", "__linux": "4.18", "__unix": "0"}  # conda's virtual packages
 
 
 async def pin() -> None:
@@ -25,8 +26,13 @@ async def pin() -> None:
         records = await rattler.solve(
             ["conda-forge"], GROUPS[group], platforms=[PLATFORM, "noarch"], virtual_packages=system
         )
-        lines = sorted(f"{r.subdir}/{r.file_name} {(r.sha256 or b'').hex()}\n" for r in records)
-        (Path(__file__).parent / "trapnest_infra" / f"{group}-{PLATFORM}.txt").write_text("".join(lines))
+        pins_file = Path(__file__).parent / "trapnest_infra" / f"{group}-{PLATFORM}.txt"
+        pins_file.write_text("".join(sorted(map(_pin_line, records))))
+
+
+def _pin_line(record: rattler.RepoDataRecord) -> str:
+    sha256 = record.sha256 or b""
+    return f"{record.subdir}/{record.file_name} {sha256.hex()}\n"
 
 
 if __name__ == "__main__":

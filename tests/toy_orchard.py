@@ -6,8 +6,11 @@ import onnx.parser
 
 from trapnest.vision.native import METADATA_KEY, NativeFormat
 
-FRUIT_PX, SPACING_PX, TILE_PX = 8, 28, 128
-RIPE, UNRIPE = (0, 0, 255), (255, 0, 0)
+FRUIT_PX = 8
+SPACING_PX = 28
+TILE_PX = 128
+RIPE = (0, 0, 255)
+UNRIPE = (255, 0, 0)
 
 # Every fourth pixel of a fruit offers a box: the extent of the coloured pixels within 14 of it.
 _GRAPH = """
@@ -55,8 +58,10 @@ def write_fruit_model(path, classes=("ripe", "unripe"), tile_px=TILE_PX):
 
 
 def tree(ripe, unripe=0, width=480, height=360, seed=0, colours=(RIPE, UNRIPE), light=110):
-    """A photo, and its YOLO labels."""
-    random, image, labels = np.random.default_rng(seed), np.full((height, width, 3), light, np.uint8), []
+    """Returns a photo, and its YOLO labels."""
+    random = np.random.default_rng(seed)
+    image = np.full((height, width, 3), light, np.uint8)
+    labels = []
     columns = width // SPACING_PX
     for number, cell in enumerate(random.permutation(columns * (height // SPACING_PX))[: ripe + unripe]):
         top, left = np.array(divmod(cell, columns)) * SPACING_PX + random.integers(4, 8, 2)

@@ -1,4 +1,4 @@
-"""Logging that never shows a password."""
+"""Sets up logging to standard error, with any password hidden."""
 
 import logging
 import os
@@ -7,12 +7,17 @@ from trapnest.errors import redact
 
 
 class RedactingFormatter(logging.Formatter):
+    """A formatter that hides the passwords in a message and in its traceback."""
+
     def format(self, record: logging.LogRecord) -> str:
         return redact(super().format(record))
 
 
 def start_logging(name: str) -> None:
+    """Starts a service's or a command's log, at the level that TRAPNEST_LOG names."""
+    # Not read through `trapnest.settings`: every command logs, and importing pydantic-settings would slow its start.
+    level = os.environ.get("TRAPNEST_LOG") or "INFO"
     handler = logging.StreamHandler()
     handler.setFormatter(RedactingFormatter(f"%(asctime)s {name} %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S"))
-    logging.basicConfig(level=(os.environ.get("TRAPNEST_LOG") or "INFO").upper(), handlers=[handler], force=True)
+    logging.basicConfig(level=level.upper(), handlers=[handler], force=True)
     logging.getLogger("httpx").setLevel(logging.WARNING)  # or it logs each snapshot

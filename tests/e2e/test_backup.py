@@ -29,7 +29,9 @@ def publish(site, events):
 
 def test_a_goose_who_sat_through_a_backup_has_one_visit_after_it_is_restored(tmp_path, capsys):
     write_site(tmp_path)
-    data, backup, laying = str(tmp_path / "data"), str(tmp_path / "backups/site.zip"), list(a_laying(DAWN))
+    data = str(tmp_path / "data")
+    backup = str(tmp_path / "backups/site.zip")
+    laying = list(a_laying(DAWN))
     with up(tmp_path):
         site = runtime(tmp_path)
         publish(site, laying[:600])
@@ -43,8 +45,8 @@ def test_a_goose_who_sat_through_a_backup_has_one_visit_after_it_is_restored(tmp
         eventually(lambda: credits(site) == [(GOOSE, 1)], 60)
         assert "trapnest_healthy 1.0" in httpx.get(site["metrics"]["counter"], trust_env=False).text
     assert stat.S_IMODE((tmp_path / "backups/site.zip").stat().st_mode) == 0o600
-    former = str(next((tmp_path / "backups").glob("before-restore-*.zip")))
-    assert main(["restore", former, "--data", str(tmp_path / "new")]) == 0
+    safety_copy = str(next((tmp_path / "backups").glob("before-restore-*.zip")))
+    assert main(["restore", safety_copy, "--data", str(tmp_path / "new")]) == 0
     assert main(["backup", "--data", str(tmp_path / "new"), "--out", str(tmp_path)]) == 0
     assert "with 2 visits" in capsys.readouterr().out
     assert site["token"] in (tmp_path / "new/logins.json").read_text()
@@ -72,9 +74,9 @@ def test_an_older_releases_backup_is_migrated_and_a_damaged_one_changes_nothing(
         assert connection.execute("SELECT count(*) FROM visits").fetchone() == (2,)
     whole = backup.read_bytes()
     at = zipfile.ZipFile(backup).getinfo("tables/visits").header_offset + 80
-    for spoilt in (whole[:-200], whole[:at] + b"????" + whole[at + 4 :], b"visits"):
-        (tmp_path / "spoilt.zip").write_bytes(spoilt)
-        assert command("restore", tmp_path / "spoilt.zip") == 1
+    for damaged in (whole[:-200], whole[:at] + b"????" + whole[at + 4 :], b"visits"):
+        (tmp_path / "damaged.zip").write_bytes(damaged)
+        assert command("restore", tmp_path / "damaged.zip") == 1
         assert "Try an earlier one" in capsys.readouterr().err
     assert not list(tmp_path.glob("before-restore*"))
     Redis.from_url(redis_url).set("counter:north", "now")

@@ -20,10 +20,10 @@ from trapnest.bus import Bus
 from trapnest_cli.main import main
 from trapnest_host import compose, servers
 from trapnest_host.access import PUBLISHER, url_for
+from trapnest_host.env_files import read_env
 from trapnest_host.files import write_server_files
 from trapnest_host.ports import free_port
 from trapnest_host.programs import program
-from trapnest_host.running import read_env
 from trapnest_host.services import SERVICES, services_in
 from trapnest_host.supervisor import Process
 
@@ -110,44 +110,46 @@ class Containers:
     """Gives each container's ports and folders places of their own on this machine, and changes nothing else."""
 
     def __init__(self, services, folder):
-        self.services, self.folder = services, folder
+        self.services = services
+        self.folder = folder
         self.ports = {name: free_port() for name in services} | {"pages": free_port()}
 
-    def here(self, name, text):
+    def localise(self, name, text):
         text = re.sub(r"(?<=[@/])api:8470", f"127.0.0.1:{self.ports['pages']}", text).replace("0.0.0.0", "127.0.0.1")
         text = re.sub(r"@(broker|redis|pixels|postgres):\d+", lambda m: f"@127.0.0.1:{self.ports[m[1]]}", text)
         own = {"8470": "pages", "1883": "broker"}
         text = re.sub(r"\b(9470|8470|1883|6379|5432)\b", lambda m: str(self.ports[own.get(m[1], name)]), text)
         return re.sub(r"^/(data|site|backups)\b", lambda m: str(self.folder / m[1]), text)
 
-    def words(self, name, command):
-        first, *rest = (self.here(name, word) for word in command)
+    def argv(self, name, command):
+        first, *rest = (self.localise(name, word) for word in command)
         ours = {"python": PYTHON, "trapnest": [*PYTHON, "-m", "trapnest_cli"], "bash": ["bash"], "sh": ["sh"]}
         return [*(ours.get(first) or [program(first)]), *rest]
 
     def environment(self, name):
-        given = {key: self.here(name, value) for key, value in self.services[name].get("environment", {}).items()}
+        given = {key: self.localise(name, value) for key, value in self.services[name].get("environment", {}).items()}
         return given | {"PATH": f"{program('redis-cli').parent}:{os.environ['PATH']}"}
 
     def process(self, name):
         service = self.services[name]
-        command, folder = self.words(name, service["command"]), service.get("working_dir")
+        command = self.argv(name, service["command"])
+        folder = service.get("working_dir")
         for mount in (mount for mount in service.get("volumes", []) if mount["target"] == "/etc/redis.conf"):
             write_server_files(self.folder / "data" / name, {"redis.conf": Path(mount["source"]).read_text()})
-            command, folder = (
-                [command[0], "/proc/self/cwd/redis.conf", *command[2:], "--bind", "127.0.0.1"],
-                f"/data/{name}",
-            )
-        folder = folder and Path(self.here(name, folder))
-        return Process(name, command, self.environment(name), folder, "build" not in service, lambda: self.well(name))
+            command = [command[0], "/proc/self/cwd/redis.conf", *command[2:], "--bind", "127.0.0.1"]
+            folder = f"/data/{name}"
+        folder = folder and Path(self.localise(name, folder))
+        return Process(
+            name, command, self.environment(name), folder, "build" not in service, lambda: self.is_healthy(name)
+        )
 
-    def well(self, name):
+    def is_healthy(self, name):
         kind, *test = self.services[name]["healthcheck"]["test"]
         return not self.run(name, ["sh", "-c", *test] if kind == "CMD-SHELL" else test).returncode
 
     def run(self, name, command):
         environment = os.environ | self.environment(name)
-        return subprocess.run(self.words(name, command), env=environment, capture_output=True, text=True)
+        return subprocess.run(self.argv(name, command), env=environment, capture_output=True, text=True)
 
 
 def test_each_containers_command_and_environment_make_a_working_site(checkout, supervisor):
@@ -162,7 +164,7 @@ def test_each_containers_command_and_environment_make_a_working_site(checkout, s
     supervisor.start(postgres.process, *map(site.process, ("broker", "redis", "pixels")))
     with psycopg.connect(postgres.url, autocommit=True) as connection:
         connection.execute("CREATE DATABASE trapnest")
-    assert site.well("postgres")
+    assert site.is_healthy("postgres")
     supervisor.start(*(site.process(name) for name in SERVICES if name in services))
     tools = site.environment("tools")
     office = {"api": tools["TRAPNEST_API"], "token": tools["TRAPNEST_TOKEN"]}

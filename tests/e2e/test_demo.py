@@ -23,7 +23,7 @@ def test_the_demo_is_right_and_keeps_to_proto_when_run_from_the_wheel_outside_th
         try:
             runtime = eventually(lambda: next(tmp_path.glob("demo-*/site/runtime.json"), None), timeout_s=120)
             with start("record", "--all", "--data", runtime.parent, "--out", "bus.jsonl", "--minutes", "7") as record:
-                said = demo.communicate(timeout=400)[0]
+                output = demo.communicate(timeout=400)[0]
                 record.send_signal(signal.SIGINT)
                 assert "not JSON" not in record.communicate()[0]
         finally:
@@ -31,5 +31,5 @@ def test_the_demo_is_right_and_keeps_to_proto_when_run_from_the_wheel_outside_th
     messages = [json.loads(line) for line in (tmp_path / "bus.jsonl").read_bytes().splitlines()]
     assert faults_in(messages) == []
     assert {"frames", "detections", "tag", "visit", "receipt"} <= {each["topic"].split("/")[-1] for each in messages}
-    assert demo.returncode == 0, said
-    assert "12 of 12" in said
+    assert demo.returncode == 0, output
+    assert "12 of 12" in output

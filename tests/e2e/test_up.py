@@ -17,10 +17,8 @@ from trapnest.messages import Box, Detections, TagRead
 from trapnest.topics import Event
 from trapnest_sim.checker import read_visits
 
-BIRD, EGG = (
-    Box(label="Goose", score=0.9, box=(0.05, 0.3, 0.3, 0.7)),
-    Box(label="egg", score=0.9, box=(0.1, 0.5, 0.13, 0.54)),
-)
+BIRD = Box(label="Goose", score=0.9, box=(0.05, 0.3, 0.3, 0.7))
+EGG = Box(label="egg", score=0.9, box=(0.1, 0.5, 0.13, 0.54))
 
 
 @contextmanager
@@ -42,7 +40,8 @@ def runtime(folder):
 
 def a_laying(start):
     for second in range(1200):
-        time, sitting = start + timedelta(seconds=second), 60 <= second < 1100
+        time = start + timedelta(seconds=second)
+        sitting = 60 <= second < 1100
         boxes = [BIRD] if sitting else [EGG] if second >= 1100 else []
         yield Event(topics.DETECTIONS, "north", "cam1", Detections(time=time, boxes=boxes))
         if sitting and second % 30 == 2:

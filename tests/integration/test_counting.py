@@ -164,10 +164,10 @@ def test_eval_tiles_a_large_photo_and_reports_totals_and_false_alarms(tmp_path, 
     conditions = evaluate(tmp_path, model, {"noon": tree(150, 20), "dusk": dusk, "bare": tree(0)})
     ripe, unripe = conditions["all pictures"]["classes"].values()
     assert (ripe["counted"], ripe["ap50"], unripe["false_alarms"], unripe["pictures_without"]) == (154, 1, 1, 2)
-    said = capsys.readouterr().out
-    assert "all classes: 175 against 174 labelled (+0.6%)" in said
-    assert "unripe is reported in 1 of the 2 pictures that have none (50.0%)" in said
-    assert "Ripeness is by class" in said
+    output = capsys.readouterr().out
+    assert "all classes: 175 against 174 labelled (+0.6%)" in output
+    assert "unripe is reported in 1 of the 2 pictures that have none (50.0%)" in output
+    assert "Ripeness is by class" in output
     assert "red fruit" not in conditions
 
 

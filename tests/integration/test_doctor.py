@@ -20,15 +20,16 @@ def test_the_doctor_tries_each_camera_and_reader_and_shows_no_password(tmp_path,
     script = Script((CameraScript("cam1", (NestScript("n01", 1, ()),)),), 60)
     with RealTimeBarn(script, tmp_path / "barn", Encoding((480, 320), 5, keyframe_s=1)) as barn:
         site = yaml.safe_load(barn.site_path.read_text())
-        name, cameras = site["barns"][0]["id"], site["barns"][0]["cameras"]
+        name = site["barns"][0]["id"]
+        cameras = site["barns"][0]["cameras"]
         unwired = cameras[0]["nests"][0] | {"id": "n02", "reader": cameras[0]["nests"][0]["reader"] | {"unit": 9}}
         cameras.append({"id": "cam2", "source": f"rtsp://admin:hunter2@127.0.0.1:{free_port()}/", "nests": [unwired]})
         (tmp_path / "site.yaml").write_text(yaml.safe_dump(site))
         assert main(["doctor", "--site", str(tmp_path / "site.yaml")]) == 1
-    said = capsys.readouterr().out
+    output = capsys.readouterr().out
     wanted = {"camera {}/cam1": "ok", "camera {}/cam2": "FAIL", "reader {}/n01": "ok", "reader {}/n02": "FAIL"}
-    assert {subject.format(name): verdict for subject, verdict in wanted.items()}.items() <= verdicts(said).items()
-    assert "A and B wires" in said and "hunter2" not in said
+    assert {subject.format(name): verdict for subject, verdict in wanted.items()}.items() <= verdicts(output).items()
+    assert "A and B wires" in output and "hunter2" not in output
 
 
 def test_the_doctor_names_an_unsafe_redis_a_missing_service_and_a_wrong_clock(
@@ -44,10 +45,10 @@ def test_the_doctor_names_an_unsafe_redis_a_missing_service_and_a_wrong_clock(
         monkeypatch.setenv(f"TRAPNEST_{name}", str(value))
     record(Event(topics.CAMERA_HEARTBEAT, "north", "cam1", Heartbeat(time=DAWN)))
     with Bus(mqtt_url, "counter") as counter:
-        counter.complain([ServiceProblem(kind="wrong_clock", subject="north/reader n01", amount=3600)])
+        counter.report_problems([ServiceProblem(kind="wrong_clock", subject="north/reader n01", amount=3600)])
         assert main(["doctor", "--data", str(tmp_path)]) == 1
-    said = capsys.readouterr().out
-    failing = {subject for subject, verdict in verdicts(said).items() if verdict == "FAIL"}
+    output = capsys.readouterr().out
+    failing = {subject for subject, verdict in verdicts(output).items() if verdict == "FAIL"}
     assert failing >= {"redis", "recorder", "camera north/cam1", "clock of north/reader n01"}
     assert not failing & {"broker", "postgres", "counter", "trainer"}
-    assert "appendonly yes" in said
+    assert "appendonly yes" in output

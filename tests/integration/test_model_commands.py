@@ -92,21 +92,22 @@ def test_a_model_goes_into_use_only_if_it_does_no_worse_and_can_be_rolled_back(t
 
 
 def test_a_switch_outlasts_a_restart_but_not_a_newly_named_model(tmp_path, site, good, blind):
-    shelf, other = ModelRegistry(site / "detector"), write_model(tmp_path / "other.onnx", "yolox")
+    registry = ModelRegistry(site / "detector")
+    other = write_model(tmp_path / "other.onnx", "yolox")
     answers_file(other).write_text("classes: [hen, egg]")
-    shelf.start_with(Model.load(blind))
-    shelf.put_in_use(Model.load(good), "better")
-    shelf.start_with(Model.load(blind))
+    registry.start_with(Model.load(blind))
+    registry.put_in_use(Model.load(good), "better")
+    registry.start_with(Model.load(blind))
     assert in_use(site) == "good"
-    shelf.start_with(Model.load(other))
-    assert Model.load(shelf.in_use()).name == Model.load(other).name
+    registry.start_with(Model.load(other))
+    assert Model.load(registry.in_use()).name == Model.load(other).name
 
 
 def test_frames_go_out_with_suggested_boxes_and_come_back_checked(tmp_path, site, capsys):
     boxes = [Box(label="Goose", score=0.6, box=BIRD), Box(label="egg", score=0.4, box=EGG)]
     crop = NestCrop("n.1", (0, 0, 1, 1), scene())
-    with open_label_queue(site / "detector") as tray:
-        tray.offer("north", CropResult(datetime(2026, 3, 1, tzinfo=UTC), crop, boxes, boxes, "toy"), "doubtful score")
+    with open_label_queue(site / "detector") as queue:
+        queue.offer("north", CropResult(datetime(2026, 3, 1, tzinfo=UTC), crop, boxes, boxes, "toy"), "doubtful score")
     assert trapnest("model", "export", "--data", site, "--out", tmp_path / "out") == 0
     assert trapnest("model", "export", "--data", site, "--out", tmp_path / "out") == 1
     (sent,) = read_dataset(tmp_path / "out").pictures

@@ -35,7 +35,8 @@ def test_a_band_that_a_spreadsheet_rounded_is_refused():
 
 @given(st.floats(0.11, 0.89), st.floats(0.11, 0.89))
 def test_a_point_between_two_nests_that_share_a_wall_is_in_one(x, y):
-    left, right = [(0.1, 0.1), (0.5, 0.1), (0.5, 0.9), (0.1, 0.9)], [(0.5, 0.1), (0.9, 0.1), (0.9, 0.9), (0.5, 0.9)]
+    left = [(0.1, 0.1), (0.5, 0.1), (0.5, 0.9), (0.1, 0.9)]
+    right = [(0.5, 0.1), (0.9, 0.1), (0.9, 0.9), (0.5, 0.9)]
     assert contains(left, (x, y)) != contains(right, (x, y))
     assert contains(left, (0.5, y)) != contains(right, (0.5, y))
     assert NestMap({"left": left, "right": right}).nest_of((0, y, 0.98, y)) == "left"

@@ -1,4 +1,4 @@
-"""Seeded damage to good inputs. Each parser must take what it is given, or refuse it in its own way.
+"""Mutation fuzzing, with fixed seeds. Each parser must take what it is given, or refuse it in its own way.
 
 TRAPNEST_FUZZ multiplies the number of tries.
 """
@@ -29,7 +29,7 @@ from trapnest.vision.datasets import read_dataset
 from trapnest.vision.pictures import read_picture
 from trapnest_cli.analysis.tag_file import read_tag_file
 from trapnest_counter.counter import BarnCounter
-from trapnest_host.running import read_env
+from trapnest_host.env_files import read_env
 from trapnest_rfid import layouts
 
 TRIES = 150 * int(os.environ.get("TRAPNEST_FUZZ", "1"))
@@ -86,26 +86,29 @@ LOOK = script.Nest().shows(1, 2, birds=[0.9]).events[0]
 LINE = b'{"topic":"%b","payload":%b}\n' % (LOOK.topic.encode(), LOOK.payload)
 
 
-def spoil(good, random):
+def mutate_bytes(good, random):
     data = bytearray(good)
     for _ in range(random.randint(1, 3)):
-        start, other = random.randrange(len(data) + 1), random.randrange(len(data) + 1)
+        start = random.randrange(len(data) + 1)
+        other = random.randrange(len(data) + 1)
         patch = random.choice([random.choice(ODD_BYTES), random.randbytes(1), data[other : other + 12]])
         data[start : start + random.choice([0, 1, 1, 2, 6, 40])] = patch
     return bytes(data)
 
 
-def warp(value, random):
-    """JSON that is still JSON, with one value somewhere in it replaced."""
+def mutate_json(value, random):
+    """Returns JSON that is still valid, with one value somewhere in it replaced."""
     if not value or not isinstance(value, dict | list) or random.random() < 0.15:
         return random.choice(ODD_VALUES)
-    copy, key = value.copy(), random.choice(list(value) if isinstance(value, dict) else range(len(value)))
-    copy[key] = warp(value[key], random)
+    copy = value.copy()
+    key = random.choice(list(value) if isinstance(value, dict) else range(len(value)))
+    copy[key] = mutate_json(value[key], random)
     return copy
 
 
 def workbook():
-    book, file = openpyxl.Workbook(), io.BytesIO()
+    book = openpyxl.Workbook()
+    file = io.BytesIO()
     book.active.append(["G1", 156000012345678, 1.5])
     book.save(file)
     return file.getvalue()
@@ -128,7 +131,7 @@ FILES = {
     "a.txt": (b"0 0.5 0.5 0.2 0.2\n0 0.1 0.1 0.3 0.1 0.3 0.3\n", lambda path: read_dataset(path.parent)),
     ".env": (b"TRAPNEST_TOKEN=abc\n# a note\n", read_env),
 }
-WORDS = {
+SHORT_INPUTS = {
     "a band": (b"3E7.1CBE991A14", lambda data: tags.normalise(data.decode("latin-1"))),
     "a time": (b"2026-03-01T05:12:09.200+08:00", lambda data: times.parse_time(data.decode("latin-1"), UTC)),
     "a picture's name": (b"cam_20260301_051209.jpg", lambda data: times.time_in_name(data.decode("latin-1"), UTC)),
@@ -145,25 +148,29 @@ WORDS = {
 
 @pytest.mark.parametrize("name", FILES)
 def test_a_damaged_file_is_read_or_refused_with_a_message(name, tmp_path):
-    (good, parse), random, path = FILES[name], Random(name), tmp_path / name
+    good, parse = FILES[name]
+    random = Random(name)
+    path = tmp_path / name
     (tmp_path / "a.jpg").write_bytes(JPEG)
-    (tmp_path / "classes.txt").write_text("egg\n") if name == "a.txt" else None
+    if name == "a.txt":
+        (tmp_path / "classes.txt").write_text("egg\n")
     path.write_bytes(good)
     assert parse(path) is not None
     for number in range(TRIES):
-        warped = name == "coco.json" and number % 2
-        path.write_bytes(json.dumps(warp(COCO, random)).encode() if warped else spoil(good, random))
+        as_json = name == "coco.json" and number % 2
+        path.write_bytes(json.dumps(mutate_json(COCO, random)).encode() if as_json else mutate_bytes(good, random))
         with suppress(InputError):
             parse(path)
 
 
-@pytest.mark.parametrize("name", WORDS)
-def test_damaged_words_and_frames_are_understood_or_refused(name):
-    (good, parse), random = WORDS[name], Random(name)
+@pytest.mark.parametrize("name", SHORT_INPUTS)
+def test_damaged_values_and_frames_are_understood_or_refused(name):
+    good, parse = SHORT_INPUTS[name]
+    random = Random(name)
     assert parse(good)
     for _ in range(10 * TRIES):
         with suppress(ValueError):
-            parse(spoil(good, random))
+            parse(mutate_bytes(good, random))
 
 
 @pytest.mark.parametrize("method", ["ledger", "debounce"])
@@ -172,12 +179,13 @@ def test_no_message_that_the_bus_lets_through_stops_the_counter(method):
     nest.hears(topics.TALLY, topics.TALLY.payload(time=script.at(230), eggs=1))
     nest.hears(topics.READER_HEARTBEAT, topics.READER_HEARTBEAT.payload(time=script.at(100), ok=False))
     for seed in range(TRIES // 5):
-        random, counter = Random(seed), BarnCounter(script.SITE.barns[0], script.SITE, method)
+        random = Random(seed)
+        counter = BarnCounter(script.SITE.barns[0], script.SITE, method)
         for event in script.in_order(nest):
             payload = json.loads(event.payload)
             with suppress(topics.MalformedMessage):
                 event = (
-                    topics.decode(event.topic, json.dumps(warp(payload, random)).encode())
+                    topics.decode(event.topic, json.dumps(mutate_json(payload, random)).encode())
                     if random.random() < 0.4
                     else event
                 )

@@ -1,3 +1,5 @@
+"""`python -m trapnest_cli` is the `trapnest` command."""
+
 import sys
 
 from trapnest_cli.main import main

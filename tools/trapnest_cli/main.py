@@ -1,13 +1,19 @@
-"""Picks the command and reports its failure. Only the chosen command is imported, so that each starts quickly."""
+"""Picks the command and reports its failure. Only the chosen command is imported, so that each starts quickly.
+
+To add a command, write its module in `commands/` and give it a line in `COMMANDS`.
+"""
 
 import argparse
 import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from types import ModuleType
 
 from trapnest.errors import TrapnestError, redact
 from trapnest.logs import start_logging
+
+INTERRUPTED = 130  # the exit code that shells give a program that Ctrl-C ended
 
 COMMANDS = {
     "demo": "run a simulated barn through the whole live system",
@@ -31,24 +37,40 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Runs a command, and returns its exit code."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's idle threads spin, for a quarter of the start-up time
-    words = list(sys.argv[1:] if argv is None else argv)
+    if argv is None:
+        argv = sys.argv[1:]
+    args = _parse(list(argv) or ["--help"])
+    start_logging(args.command)
+    try:
+        return int(_module_of(args.command).run(args) or 0)
+    except TrapnestError as error:
+        reason = str(error)
+    except OSError as error:
+        reason = _describe(error)
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    print(redact(f"trapnest {args.command}: {reason}"), file=sys.stderr)
+    return 1
+
+
+def _parse(arguments: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="trapnest", description="Which bird laid which egg.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
-        options = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
-        if words[:1] == [name]:
-            command = import_module(f"trapnest_cli.commands.{name}")
-            command.add_arguments(options)
-    args = parser.parse_args(words or ["--help"])
-    start_logging(args.command)
-    try:
-        return int(command.run(args) or 0)
-    except TrapnestError as error:
-        print(redact(f"trapnest {args.command}: {error}"), file=sys.stderr)
-    except OSError as error:
-        place = f"{error.filename}: " if error.filename else ""
-        print(redact(f"trapnest {args.command}: {place}{error.strerror or error}"), file=sys.stderr)
-    except KeyboardInterrupt:
-        return 130
-    return 1
+        command_parser = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        if name == arguments[0]:
+            _module_of(name).add_arguments(command_parser)
+    return parser.parse_args(arguments)
+
+
+def _module_of(command: str) -> ModuleType:
+    return import_module(f"trapnest_cli.commands.{command}")
+
+
+def _describe(error: OSError) -> str:
+    reason = error.strerror or str(error)
+    if error.filename:
+        return f"{error.filename}: {reason}"
+    return reason

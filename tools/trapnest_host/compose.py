@@ -2,26 +2,16 @@
 
 from pathlib import Path
 
-from trapnest_host.services import COMMON, SERVICES
+from trapnest.atomic_file import atomic_write
+from trapnest_host.services import SERVICES
+from trapnest_host.settings import variable_name
 
 MARK = "  # Below this line: written by `python -m trapnest_host.compose`, from tools/trapnest_host/services.py.\n"
 
-_SERVERS = {"MQTT_URL": "broker", "REDIS_URL": "redis", "PIXELS_URL": "pixels", "POSTGRES_URL": "postgres"}
-_VALUES = {
-    "MQTT_URL": "mqtt://{service}:${{TRAPNEST_MQTT_{SERVICE}:?run trapnest init}}@broker:1883",
-    "REDIS_URL": "*redis",
-    "PIXELS_URL": "*pixels",
-    "POSTGRES_URL": "*postgres",
-    "METRICS": "0.0.0.0:9470",
-    "API_HOST": "0.0.0.0",
-    "API_PORT": '"8470"',
-    "DATA": "/data/{service}",
-    "TOKEN": "${{TRAPNEST_TOKEN:?run trapnest init}}",
-    "SITE_KEY": "${{TRAPNEST_SITE_KEY:?run trapnest init}}",
-}
-"""Any other setting is passed on from .env."""
-_UNSET = ("SITE", "TRAINER", "MODEL")  # the office tells the barns the site and the model, and no trainer is on demand
-_OWN = {
+_SERVER_CONTAINERS = {"MQTT_URL": "broker", "REDIS_URL": "redis", "PIXELS_URL": "pixels", "POSTGRES_URL": "postgres"}
+# The office sends the barns their site and their model, and compose cannot start a trainer on demand.
+_NOT_PASSED = ("SITE", "TRAINER", "MODEL")
+_EXTRA_LINES = {
     "api": ['ports: ["${TRAPNEST_HOST:-127.0.0.1}:${TRAPNEST_PORT:-8470}:8470"]'],
     "trainer": [
         "profiles: [train]",
@@ -34,27 +24,62 @@ _OWN = {
 
 
 def services_text() -> str:
-    return "".join(f"\n  {service}:\n" + "".join(f"    {line}\n" for line in _lines(service)) for service in SERVICES)
+    """Returns the YAML that follows `MARK`."""
+    lines = []
+    for service in SERVICES:
+        lines += ["", f"  {service}:"]
+        lines += [f"    {line}" for line in _service_lines(service)]
+    return "".join(f"{line}\n" for line in lines)
 
 
-def _lines(service: str) -> list[str]:
-    needs = [name for name in COMMON + SERVICES[service].needs if name not in _UNSET]
-    values = {name: _VALUES.get(name, f"${{{{TRAPNEST_{name}:-}}}}") for name in needs}
-    volumes = [f"{service}:/data/{service}"] if "DATA" in needs else []
+def _service_lines(service: str) -> list[str]:
+    names = [name for name in SERVICES[service].setting_names if name not in _NOT_PASSED]
+    values = {name: _value_of(name, service) for name in names}
+    volumes = []
+    if "DATA" in values:
+        volumes.append(f"{service}:{values['DATA']}")
     if service == "api":
         values["SITE"] = "/site/site.yaml"
         volumes.append("./site:/site")
-    return [
-        "<<: *service",
-        f"command: [python, -P, -m, trapnest_{service}]",
-        *_OWN.get(service, ()),
-        *([f"volumes: [{', '.join(volumes)}]"] if volumes else ()),
-        f"depends_on: {{{', '.join(f'{_SERVERS[name]}: *healthy' for name in needs if name in _SERVERS)}}}",
-        "environment:",
-        *(f"  TRAPNEST_{k}: {v.format(service=service, SERVICE=service.upper())}" for k, v in values.items()),
-    ]
+    dependencies = [f"{_SERVER_CONTAINERS[name]}: *healthy" for name in names if name in _SERVER_CONTAINERS]
+
+    lines = ["<<: *service", f"command: [python, -P, -m, trapnest_{service}]", *_EXTRA_LINES.get(service, ())]
+    if volumes:
+        lines.append(f"volumes: [{', '.join(volumes)}]")
+    lines.append("depends_on: {" + ", ".join(dependencies) + "}")
+    lines.append("environment:")
+    lines += [f"  {variable_name(name)}: {value}" for name, value in values.items()]
+    return lines
+
+
+def _value_of(setting: str, service: str) -> str:
+    """Returns a setting's value in a container. One that is not listed here is passed on from .env."""
+    mqtt_password = _required(f"MQTT_{service}")
+    values = {
+        "MQTT_URL": f"mqtt://{service}:{mqtt_password}@broker:1883",
+        "REDIS_URL": "*redis",
+        "PIXELS_URL": "*pixels",
+        "POSTGRES_URL": "*postgres",
+        "METRICS": "0.0.0.0:9470",
+        "API_HOST": "0.0.0.0",
+        "API_PORT": '"8470"',
+        "DATA": f"/data/{service}",
+        "TOKEN": _required("TOKEN"),
+        "SITE_KEY": _required("SITE_KEY"),
+    }
+    return values.get(setting, _optional(setting))
+
+
+def _required(setting: str) -> str:
+    return "${" + variable_name(setting) + ":?run trapnest init}"
+
+
+def _optional(setting: str) -> str:
+    return "${" + variable_name(setting) + ":-}"
 
 
 if __name__ == "__main__":
     path = Path("docker-compose.yml")
-    path.write_text(path.read_text().partition(MARK)[0] + MARK + services_text())
+    hand_written = path.read_text().partition(MARK)[0]
+    with atomic_write(path) as file:
+        file.write((hand_written + MARK + services_text()).encode())

@@ -1,4 +1,4 @@
-"""A site on one machine, or its office or one barn: servers, services, and the files that say where they are."""
+"""Runs a site on one machine, or its office or one barn: servers, services, and the files that say where they are."""
 
 import logging
 import secrets
@@ -14,167 +14,226 @@ from trapnest import topics
 from trapnest.bus import Bus
 from trapnest.control import TrainingJob
 from trapnest_host import access, mosquitto, servers
-from trapnest_host.files import write_private
-from trapnest_host.logins import load_key, load_logins
+from trapnest_host.files import write_secret_json
+from trapnest_host.logins import LOGINS_FILE, load_logins, load_site_key
 from trapnest_host.pause import PauseRequest
+from trapnest_host.ports import ALL_INTERFACES, LOOPBACK
 from trapnest_host.presence import ServicePresence
-from trapnest_host.running import SETTINGS_FILE, claimed, from_environment
-from trapnest_host.services import COMMON, SERVERS, SERVICES, places_of, service_process, services_in
+from trapnest_host.running import RUNTIME_FILE, SETTINGS_FILE, lock_data_folder
+from trapnest_host.services import SERVERS, SERVICES, buildings_of, process_name, service_process, services_in
+from trapnest_host.settings import SettingValues, url_setting, values_in_environment
 from trapnest_host.supervisor import Process, Supervisor
 
 log = logging.getLogger(__name__)
 
-USUAL_PORT = 8470
-TEND_EVERY_S = 0.5
-OWN_SERVERS = {
+DEFAULT_API_PORT = 8470
+POLL_INTERVAL_S = 0.5  # trades an idle site's CPU time against how soon a dead process is restarted
+EXTERNAL_SERVER_EXAMPLES = {
     "mqtt": "mqtt://user:password@host:1883",
     "redis": "redis://:password@host:6379, which must save to disk and never evict",
     "pixels": "redis://:password@host:6380, a second Redis, which need not save",
     "postgres": "postgresql://user:password@host/database",
 }
+"""Each server that a farm may run for itself, with an example of its URL."""
 
 
 @dataclass(frozen=True)
-class Options:
-    own_servers: Mapping[str, str] = field(default_factory=dict)
+class LocalSiteOptions:
+    """The options of `trapnest up`."""
+
+    external_servers: Mapping[str, str] = field(default_factory=dict)
+    """The URLs of the farm's own servers, which take the place of those that Trapnest would start."""
     model: Path | None = None
     method: str = "ledger"
     detectors: int = 1
-    host: str = "127.0.0.1"
+    host: str = LOOPBACK
     port: int | None = None
     settings: Mapping[str, str] = field(default_factory=dict)
-    """From the file that `trapnest init` wrote."""
+    """The settings in the file that `trapnest init` wrote. They outrank the environment."""
 
 
 class LocalSite:
     """A context manager that returns once every service is listening, and stops them all at its end."""
 
-    def __init__(self, site: Path | None, data: Path, options: Options | None = None) -> None:
-        self._site, self._data, self._options = site and site.absolute(), data.absolute(), options or Options()
-        self._given = from_environment() | {key: value for key, value in self._options.settings.items() if value}
-        self._places = places_of(self._given)
-        self._workers = {
-            service: self._options.detectors if service == "detector" else 1 for service in services_in(*self._places)
-        }
-        self._stack = ExitStack()
-        self._hold = PauseRequest(self._data)
+    supervisor: Supervisor
+    urls: dict[str, str]
+    """The URL of each server, by its name in `services.SERVERS`."""
+    api: str
+    token: str
+    settings: SettingValues
+    """All of the site's settings. Each service gets only its own part."""
+
+    def __init__(self, site: Path | None, data: Path, options: LocalSiteOptions | None = None) -> None:
+        self._site_file = site.absolute() if site else None
+        self._data = data.absolute()
+        self._options = options or LocalSiteOptions()
+        from_file = {name: value for name, value in self._options.settings.items() if value}
+        self._user_settings = values_in_environment() | from_file
+        self._buildings = buildings_of(self._user_settings)
+        self._worker_counts = dict.fromkeys(services_in(*self._buildings), 1)
+        if "detector" in self._worker_counts:
+            self._worker_counts["detector"] = self._options.detectors
+        self._exit_stack = ExitStack()
+        self._pause = PauseRequest(self._data)
         self._written_pids: dict[str, int] = {}
-        self._started: list[str] = []
-        self.runtime_file = data / "runtime.json"
+        self._started_services: list[str] = []
+        self.runtime_file = data / RUNTIME_FILE
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
-            stack.enter_context(claimed(self._data))
+            stack.enter_context(lock_data_folder(self._data))
             self.supervisor = stack.enter_context(Supervisor(self._data / "logs"))
-            self._start_servers()
+            self._logins = load_logins(self._data / LOGINS_FILE, self._preferred_ports())
+            self.urls = self._start_servers()
+            self._resolve_settings()
             for path in (self.runtime_file, self._data / SETTINGS_FILE):
                 stack.callback(path.unlink, missing_ok=True)
             self._start_services()
-            self._jobs = stack.enter_context(self._listen_for_jobs())
-            write_private(self._data / SETTINGS_FILE, self.settings)
-            self._write_runtime()
-            self._stack = stack.pop_all()
+            self._job_bus = stack.enter_context(self._listen_for_training_jobs())
+            write_secret_json(self._data / SETTINGS_FILE, self.settings)
+            self._write_runtime_file()
+            self._exit_stack = stack.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._stack.close()
+        self._exit_stack.close()
 
     def tend(self) -> None:
-        """Wait a moment, then restart whatever has died."""
-        for _, _, _, job in self._jobs.receive(TEND_EVERY_S):
-            if isinstance(job, TrainingJob) and job.frames and "trainer" not in self._started:
+        """Waits a moment, and then restarts whatever has died. Call it in a loop.
+
+        It also starts the trainer when a job comes, and pauses the services when `restore` asks.
+        """
+        for event in self._job_bus.receive(POLL_INTERVAL_S):
+            has_work = isinstance(event.message, TrainingJob) and event.message.frames
+            if has_work and "trainer" not in self._started_services:
                 self._start("trainer")
-        if self._hold.asked():
-            self._stand_still()
+        if self._pause.is_requested():
+            self._pause_services()
         self.supervisor.tend()
         if self.supervisor.pids != self._written_pids:
-            self._write_runtime()
+            self._write_runtime_file()
 
-    def _stand_still(self) -> None:
+    def _pause_services(self) -> None:
         log.info("Stopping the services while a backup is put back")
-        self.supervisor.stop_from(self._started[0])
-        self._started.clear()
-        self._hold.grant(meanwhile=self.supervisor.tend)
+        self.supervisor.stop_from(self._started_services[0])
+        self._started_services.clear()
+        self._pause.wait_until_released(meanwhile=self.supervisor.tend)
         self._start_services()
-        self._hold.resumed()
+        self._pause.confirm_resumed()
 
-    def _start_servers(self) -> None:
-        options, given = self._options, self._given
-        metrics = [f"{name}-metrics" for service in self._workers for name in self._names(service)]
-        self._logins = logins = load_logins(
-            self._data / "logins.json", dict.fromkeys([*OWN_SERVERS, *metrics]) | {"api": USUAL_PORT}
-        )
-        secret = given.get("BROKER_SECRET", logins["mqtt"].password)
-        makers = {
-            "mqtt": lambda folder, login: servers.broker(
-                folder, replace(login, password=secret), given.get("SENSOR_HOST", options.host), given
-            ),
+    def _preferred_ports(self) -> dict[str, int | None]:
+        """Returns everything that listens on a port, with the port that it should have if that matters."""
+        ports: dict[str, int | None] = dict.fromkeys(EXTERNAL_SERVER_EXAMPLES)
+        for service in self._worker_counts:
+            for name in self._process_names(service):
+                ports[f"{name}-metrics"] = None
+        ports["api"] = DEFAULT_API_PORT
+        return ports
+
+    def _start_servers(self) -> dict[str, str]:
+        """Starts the servers that the farm does not run itself, and returns the URLs of all."""
+        external = self._options.external_servers
+        needed = {name for building in self._buildings for name in SERVERS[building]} - external.keys()
+        factories = {
+            "mqtt": self._broker,
             "redis": servers.state_redis,
             "pixels": servers.pixel_redis,
             "postgres": servers.postgres,
         }
-        wanted = {name for place in self._places for name in SERVERS[place]} - options.own_servers.keys()
-        embedded = {name: make(self._data / name, logins[name]) for name, make in makers.items() if name in wanted}
+        embedded = {
+            name: make(self._data / name, self._logins[name]) for name, make in factories.items() if name in needed
+        }
         self.supervisor.start(*(server.process for server in embedded.values()))
-        self.urls = {name: server.url for name, server in embedded.items()} | dict(options.own_servers)
-        self.token, port = given.get("TOKEN", logins["api"].password), options.port or logins["api"].port
-        self.api = f"http://{options.host.replace('0.0.0.0', '127.0.0.1')}:{port}"
-        ours = {f"{name.upper()}_URL": url for name, url in self.urls.items()} | {
-            "SITE": self._site,
-            "SITE_KEY": given.get("SITE_KEY") or load_key(self._data / "site-key.json"),
-            "MODEL": options.model and options.model.absolute(),
+        return {name: server.url for name, server in embedded.items()} | dict(external)
+
+    def _broker(self, folder: Path, login: servers.Login) -> servers.Server:
+        secret = self._user_settings.get("BROKER_SECRET", login.password)
+        host = self._user_settings.get("SENSOR_HOST", self._options.host)
+        return servers.broker(folder, replace(login, password=secret), host, self._user_settings)
+
+    def _resolve_settings(self) -> None:
+        """Sets `token`, `api` and `settings`, from the user's settings, the options and the servers' addresses."""
+        options = self._options
+        api_login = self._logins["api"]
+        api_port = options.port or api_login.port
+        self.token = self._user_settings.get("TOKEN", api_login.password)
+        self.api = f"http://{options.host.replace(ALL_INTERFACES, LOOPBACK)}:{api_port}"
+        derived: dict[str, object] = {url_setting(name): url for name, url in self.urls.items()}
+        derived |= {
+            "SITE": self._site_file,
+            "SITE_KEY": self._user_settings.get("SITE_KEY") or load_site_key(self._data / "site-key.json"),
             "METHOD": options.method,
             "TOKEN": self.token,
             "API_HOST": options.host,
-            "API_PORT": port,
-            "API": self.api if "office" in self._places else None,
-            "TRAINER": "on-demand" if find_spec("torch") else None,
+            "API_PORT": api_port,
         }
-        self.settings = given | {key: str(value) for key, value in ours.items() if value}
+        if options.model:
+            derived["MODEL"] = options.model.absolute()
+        if "office" in self._buildings:
+            derived["API"] = self.api
+        if find_spec("torch"):
+            derived["TRAINER"] = "on-demand"
+        self.settings = self._user_settings | {name: str(value) for name, value in derived.items() if value}
 
     def _start_services(self) -> None:
-        with ServicePresence(self.urls["mqtt"]) as attendance:
-            for stage in sorted({SERVICES[service].stage or 0 for service in self._workers} - {0}):
-                self._start(*(services := [name for name in self._workers if SERVICES[name].stage == stage]))
-                for service in services:
-                    self.supervisor.wait_until(attendance.has(service, self._workers[service]), service)
-            for name, status in attendance.online().items():
+        with ServicePresence(self.urls["mqtt"]) as presence:
+            for stage in self._start_stages():
+                self._start(*stage)
+                for service in stage:
+                    self.supervisor.wait_until(presence.has(service, self._worker_counts[service]), service)
+            for name, status in presence.online().items():
                 if status.detail:
                     log.info("%s: %s", name, status.detail)
         mosquitto.tell(self._data / "mqtt", signal.SIGUSR1)  # saves the new sessions now, not in half a minute
 
-    def _start(self, *services: str) -> None:
-        self._started += services
-        workers = [(service, worker + 1) for service in services for worker in range(self._workers[service])]
-        self.supervisor.start(*(self._process(*worker) for worker in workers))
+    def _start_stages(self) -> list[list[str]]:
+        """Returns the services that start together, in order. Those that start on demand are left out."""
+        stages: dict[int, list[str]] = {}
+        for service in self._worker_counts:
+            if stage := SERVICES[service].stage:
+                stages.setdefault(stage, []).append(service)
+        return [stages[stage] for stage in sorted(stages)]
 
-    def _names(self, service: str) -> list[str]:
-        return [service_process(service, {}, worker + 1).name for worker in range(self._workers[service])]
+    def _start(self, *services: str) -> None:
+        self._started_services += services
+        processes = [self._process(service, worker) for service in services for worker in self._workers(service)]
+        self.supervisor.start(*processes)
+
+    def _workers(self, service: str) -> range:
+        return range(1, self._worker_counts[service] + 1)
+
+    def _process_names(self, service: str) -> list[str]:
+        return [process_name(service, worker) for worker in self._workers(service)]
 
     def _process(self, service: str, worker: int) -> Process:
         settings = self.settings | {
             "MQTT_URL": self._mqtt_url(service),
             "DATA": str(self._data / service),
-            "METRICS": self._metrics_address(self._names(service)[worker - 1]),
+            "METRICS": self._metrics_address(process_name(service, worker)),
         }
-        return service_process(service, {key: settings.get(key) for key in COMMON + SERVICES[service].needs}, worker)
+        own_settings = {name: settings.get(name) for name in SERVICES[service].setting_names}
+        return service_process(service, own_settings, worker)
 
-    def _metrics_address(self, name: str) -> str:
-        return f"127.0.0.1:{self._logins[f'{name}-metrics'].port}"
+    def _metrics_address(self, process: str) -> str:
+        port = self._logins[f"{process}-metrics"].port
+        return f"{LOOPBACK}:{port}"
 
     def _mqtt_url(self, login: str) -> str:
-        return self._options.own_servers.get("mqtt") or access.url_for(self.urls["mqtt"], login)
+        """Returns a login's URL. On a farm's own broker everything shares the one login that was given."""
+        return self._options.external_servers.get("mqtt") or access.url_for(self.urls["mqtt"], login)
 
-    def _listen_for_jobs(self) -> Bus:
-        filters = [topics.JOB.filter()] if "trainer" in self._workers else []
+    def _listen_for_training_jobs(self) -> Bus:
+        filters = [topics.JOB.filter()] if "trainer" in self._worker_counts else []
         return Bus(self.urls["mqtt"], f"up-{secrets.token_hex(4)}", filters, announce=False)
 
-    def _write_runtime(self) -> None:
-        self._written_pids = pids = self.supervisor.pids
-        names = [name for service in self._started for name in self._names(service)]
-        runtime = {"api": self.api, "token": self.token} if "office" in self._places else {}
-        metrics = {name: f"http://{self._metrics_address(name)}/metrics" for name in names}
-        write_private(
-            self.runtime_file,
-            runtime | {"mqtt": self._mqtt_url(access.PUBLISHER), "processes": pids, "metrics": metrics},
-        )
+    def _write_runtime_file(self) -> None:
+        self._written_pids = self.supervisor.pids
+        names = [name for service in self._started_services for name in self._process_names(service)]
+        runtime: dict[str, object] = {}
+        if "office" in self._buildings:
+            runtime["api"] = self.api
+            runtime["token"] = self.token
+        runtime["mqtt"] = self._mqtt_url(access.PUBLISHER)
+        runtime["processes"] = self._written_pids
+        runtime["metrics"] = {name: f"http://{self._metrics_address(name)}/metrics" for name in names}
+        write_secret_json(self.runtime_file, runtime)

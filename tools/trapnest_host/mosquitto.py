@@ -8,7 +8,7 @@ import re
 import secrets
 import signal
 from base64 import b64encode
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -19,100 +19,140 @@ from trapnest.errors import InputError
 from trapnest.topics import ROOT
 from trapnest_host import access
 from trapnest_host.access import Grant
-from trapnest_host.files import shipped, write_server_files
+from trapnest_host.files import read_shipped_config, write_server_files
+from trapnest_host.ports import ALL_INTERFACES, LOOPBACK
 
 FORMAT = 1
-LINK_PORT = 8883
-LOGINS = "logins.json"
-_HASH_ROUNDS = 101  # Mosquitto's own; every password here is long and random
+LINK_PORT = 8883  # the usual port of MQTT over TLS
+USERS_FILE = "logins.json"
+_HASH_ROUNDS = 101  # Mosquitto's own number, which is enough since every password here is long and random
+_SALT_BYTES = 12  # the length that Mosquitto expects
 
 
-class Entry(NamedTuple):
-    hashed: str | None
-    """None for a barn, which is known by its key."""
+class BrokerUser(NamedTuple):
+    """One login at the broker. It is stored as a JSON list, so the order of the fields matters."""
+
+    password_hash: str | None
+    """None for a barn, which is known by its pre-shared key."""
     grant: Grant
 
 
-Logins = dict[str, dict[str, Entry]]
-"""By kind, `own` or `sensors`, and then by name."""
+BrokerUsers = dict[str, dict[str, BrokerUser]]
+"""The logins by kind, `own` or `sensors`, and then by name."""
 
 
 def write_folder(folder: Path, secret: str, host: str, port: int, link: Mapping[str, str]) -> None:
-    """`link` holds the settings that join buildings, where there is more than one."""
+    """Writes all of the broker's files, and keeps the sensors' logins.
+
+    `link` holds the settings that join buildings, where there is more than one.
+    """
     keys = barn_keys(link)
-    listeners = [f"listener {port} {each}" for each in ([host] if host == "0.0.0.0" else {"127.0.0.1", host})]
-    lines = [shipped("mosquitto.conf"), *listeners, *_link_listener(link), *_bridge(link), ""]
-    known = "".join(f"barn-{barn}:{key}\n" for barn, key in keys.items())
-    write_server_files(folder, {"mosquitto.conf": "\n".join(lines), "barn-keys": known})
-    grants = access.own_grants()
-    with editing_logins(folder) as logins:
-        logins["own"] = {name: Entry(hashed(access.password_of(secret, name)), grants[name]) for name in grants}
-        logins["own"] |= {f"barn-{barn}": Entry(None, access.barn_grant(barn)) for barn in keys}
+    config = [read_shipped_config("mosquitto.conf"), *_listeners(host, port), *_link_listener(link), *_bridge(link), ""]
+    key_lines = "".join(f"barn-{barn}:{key}\n" for barn, key in keys.items())
+    write_server_files(folder, {"mosquitto.conf": "\n".join(config), "barn-keys": key_lines})
+    own_users = {}
+    for name, grant in access.own_grants().items():
+        own_users[name] = BrokerUser(hash_password(access.password_of(secret, name)), grant)
+    for barn in keys:
+        own_users[f"barn-{barn}"] = BrokerUser(None, access.barn_grant(barn))
+    with edit_users(folder) as users:
+        users["own"] = own_users
 
 
 def barn_keys(settings: Mapping[str, str]) -> dict[str, str]:
-    pairs = settings.get("BARN_KEYS", "").replace(",", " ").split()
-    if not all(re.fullmatch(r"[\w.-]+:[0-9a-f]{32,}", pair) for pair in pairs):
-        raise InputError("TRAPNEST_BARN_KEYS is damaged. Empty it, and run `trapnest init --barn NAME` for each barn")
-    return {barn: key for barn, _, key in (pair.partition(":") for pair in pairs)}
+    """Returns the pre-shared key of each barn box, from the office's settings."""
+    keys = {}
+    for pair in settings.get("BARN_KEYS", "").replace(",", " ").split():
+        if not re.fullmatch(r"[\w.-]+:[0-9a-f]{32,}", pair):
+            raise InputError(
+                "TRAPNEST_BARN_KEYS is damaged. Empty it, and run `trapnest init --barn NAME` for each barn"
+            )
+        barn, _, key = pair.partition(":")
+        keys[barn] = key
+    return keys
 
 
-def hashed(password: str) -> str:
-    """As mosquitto_passwd writes it. That tool insists on a path from the top."""
-    salt = secrets.token_bytes(12)
+def hash_password(password: str) -> str:
+    """Returns a PBKDF2 hash as mosquitto_passwd writes it. That tool cannot be used, as it needs an absolute path."""
+    salt = secrets.token_bytes(_SALT_BYTES)
     digest = hashlib.pbkdf2_hmac("sha512", password.encode(), salt, _HASH_ROUNDS)
     return f"$7${_HASH_ROUNDS}${b64encode(salt).decode()}${b64encode(digest).decode()}"
 
 
-def parse_logins(text: str) -> Logins:
-    kept = json.loads(text)["logins"]
-    return {
-        kind: {name: Entry(word, Grant(*map(tuple, grant))) for name, (word, grant) in kept[kind].items()}
-        for kind in ("own", "sensors")
-    }
+def parse_users(text: str) -> BrokerUsers:
+    stored = json.loads(text)["logins"]
+    users: BrokerUsers = {"own": {}, "sensors": {}}
+    for kind, named_users in users.items():
+        for name, (password_hash, filter_lists) in stored[kind].items():
+            named_users[name] = BrokerUser(password_hash, Grant(*map(tuple, filter_lists)))
+    return users
 
 
-def read_logins(folder: Path) -> Logins:
-    path = folder / LOGINS
+def read_users(folder: Path) -> BrokerUsers:
+    path = folder / USERS_FILE
+    if not path.exists():
+        return {"own": {}, "sensors": {}}
     try:
-        return parse_logins(path.read_text()) if path.exists() else {"own": {}, "sensors": {}}
+        return parse_users(path.read_text())
     except (ValueError, KeyError, TypeError):
         raise InputError(f"{path} is damaged. Delete it, then restore a backup or add each sensor again") from None
 
 
 @contextmanager
-def editing_logins(folder: Path) -> Iterator[Logins]:
-    """A running broker takes up the change at once, and disconnects whoever has lost their login."""
+def edit_users(folder: Path) -> Iterator[BrokerUsers]:
+    """Yields the logins to be changed, under a lock, and then writes them.
+
+    A running broker takes up the change at once, and disconnects whoever has lost their login.
+    """
     lock = os.open(folder, os.O_RDONLY)
     try:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        yield (logins := read_logins(folder))
-        everyone = logins["sensors"] | logins["own"]
-        written = [topic for sensor in logins["sensors"].values() for topic in sensor.grant.write]
-        word, gateway = everyone[access.GATEWAY]
-        foreign = [topic for topic in written if not topic.startswith((ROOT, "+"))]
-        everyone[access.GATEWAY] = Entry(word, gateway._replace(read=(*gateway.read, *foreign)))
-        heard = [topic for sensor in logins["sensors"].values() for topic in sensor.grant.read]
-        devices = [topic for topic in heard if not topic.startswith((ROOT, "+"))]
-        word, guard = everyone[access.GUARD]
-        everyone[access.GUARD] = Entry(word, Grant((*guard.write, *devices), (*guard.read, *foreign), guard.deny))
-        files = {
-            LOGINS: json.dumps({"format": FORMAT, "logins": logins}),
-            "passwords": "".join(f"{name}:{entry.hashed}\n" for name, entry in everyone.items() if entry.hashed),
-            "access": "".join(_access_list(name, entry.grant) for name, entry in everyone.items()),
-        }
-        write_server_files(folder, files)
+        users = read_users(folder)
+        yield users
+        _write_users(folder, users)
         tell(folder, signal.SIGHUP)
     finally:
         os.close(lock)
 
 
 def tell(folder: Path, number: signal.Signals) -> None:
-    """Signal this folder's broker, if it is running. After a power cut its pid may be another program's."""
+    """Sends a signal to this folder's broker, if it is running."""
     with suppress(OSError, ValueError, psutil.Error):
         process = psutil.Process(int((folder / "pid").read_text()))
-        if process.name() == "mosquitto":
+        if process.name() == "mosquitto":  # after a power cut, the pid may be another program's
             process.send_signal(number)
+
+
+def _write_users(folder: Path, users: BrokerUsers) -> None:
+    effective = _effective_users(users)
+    passwords = [f"{name}:{user.password_hash}\n" for name, user in effective.items() if user.password_hash]
+    access_lists = [_access_list(name, user.grant) for name, user in effective.items()]
+    contents = {
+        USERS_FILE: json.dumps({"format": FORMAT, "logins": users}),
+        "passwords": "".join(passwords),
+        "access": "".join(access_lists),
+    }
+    write_server_files(folder, contents)
+
+
+def _effective_users(users: BrokerUsers) -> dict[str, BrokerUser]:
+    """Returns every login, with the gateway's and the guard's grants widened to the devices' own topics."""
+    device_grants = [sensor.grant for sensor in users["sensors"].values()]
+    devices_write = _third_party_topics(topic for grant in device_grants for topic in grant.write)
+    devices_read = _third_party_topics(topic for grant in device_grants for topic in grant.read)
+    effective = users["sensors"] | users["own"]
+    effective[access.GATEWAY] = _widened(effective[access.GATEWAY], write=(), read=devices_write)
+    effective[access.GUARD] = _widened(effective[access.GUARD], write=devices_read, read=devices_write)
+    return effective
+
+
+def _third_party_topics(filters: Iterable[str]) -> tuple[str, ...]:
+    return tuple(topic for topic in filters if not topic.startswith((ROOT, "+")))
+
+
+def _widened(user: BrokerUser, write: tuple[str, ...], read: tuple[str, ...]) -> BrokerUser:
+    grant = user.grant
+    return BrokerUser(user.password_hash, Grant(grant.write + write, grant.read + read, grant.deny))
 
 
 def _access_list(name: str, grant: Grant) -> str:
@@ -120,12 +160,25 @@ def _access_list(name: str, grant: Grant) -> str:
     return f"user {name}\n{''.join(rules)}\n"
 
 
+def _listeners(host: str, port: int) -> list[str]:
+    """Returns the plain listeners. The services use loopback, whichever address the sensors are given."""
+    hosts = {host}
+    if host != ALL_INTERFACES:
+        hosts.add(LOOPBACK)
+    return [f"listener {port} {address}" for address in hosts]
+
+
 def _link_listener(link: Mapping[str, str]) -> list[str]:
-    """TLS by a key that both ends hold, since a certificate would expire, and a barn's clock may say 1970."""
+    """Returns the office's listener for barn boxes.
+
+    It uses TLS with pre-shared keys, since a certificate would expire, and a barn's clock may say 1970.
+    """
     if not barn_keys(link):
         return []
+    port = link.get("LINK_PORT") or LINK_PORT
+    host = link.get("LINK_HOST") or ALL_INTERFACES
     return [
-        f"listener {link.get('LINK_PORT') or LINK_PORT} {link.get('LINK_HOST') or '0.0.0.0'}",
+        f"listener {port} {host}",
         "psk_hint trapnest",
         "psk_file barn-keys",
         "ciphers ECDHE-PSK-CHACHA20-POLY1305",
@@ -134,9 +187,12 @@ def _link_listener(link: Mapping[str, str]) -> list[str]:
 
 
 def _bridge(link: Mapping[str, str]) -> list[str]:
-    if not (office := link.get("OFFICE")):
+    """Returns a barn box's bridge to the office."""
+    office = link.get("OFFICE")
+    if not office:
         return []
-    barn, key = link.get("BARNS", ""), link.get("BARN_KEY", "")
+    barn = link.get("BARNS", "")
+    key = link.get("BARN_KEY", "")
     if not re.fullmatch(r"[\w.:-]+:\d+ [\w.-]+ [0-9a-f]{32,}", f"{office} {barn} {key}"):
         raise InputError(
             "A barn box needs TRAPNEST_OFFICE as HOST:PORT, one barn in TRAPNEST_BARNS, and TRAPNEST_BARN_KEY. "
@@ -149,6 +205,6 @@ def _bridge(link: Mapping[str, str]) -> list[str]:
         f"bridge_psk {key}",
         f"remote_clientid barn-{access.password_of(key, 'link')[:16]}",
         "local_clientid link",
-        shipped("bridge.conf"),
+        read_shipped_config("bridge.conf"),
         *access.bridge_topics(barn),
     ]

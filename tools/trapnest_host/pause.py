@@ -1,4 +1,4 @@
-"""How `restore` has `up` stop its services for a while. The request is a lock, so it ends if `restore` dies."""
+"""Lets `restore` have `up` stop its services for a while, by a handshake through two files in the data folder."""
 
 import fcntl
 import time
@@ -9,42 +9,50 @@ from pathlib import Path
 from trapnest.errors import ServerError
 from trapnest_host.running import is_locked
 
-PATIENCE_S = 180
-_LOOK_EVERY_S = 0.1
+TIMEOUT_S = 180  # for all of the services to stop, or to start, on a slow machine
+_POLL_INTERVAL_S = 0.1
 
 
 class PauseRequest:
+    """Both ends of the handshake. `restore` calls `paused`, and `up` calls the rest.
+
+    The request is a lock on one file, so it ends if `restore` dies. The other file exists while the services are down.
+    """
+
     def __init__(self, data: Path) -> None:
-        self._request, self._still = data / "hold", data / "held"
+        self._request_file = data / "hold"
+        self._paused_file = data / "held"
 
     @contextmanager
-    def taken(self) -> Iterator[None]:
-        """The services are stopped within it, and running again after it."""
+    def paused(self) -> Iterator[None]:
+        """Keeps the services stopped within its block, and waits until they run again after it."""
         try:
-            with self._request.open("w") as request:
+            with self._request_file.open("w") as request:
                 fcntl.flock(request, fcntl.LOCK_EX)
-                self._still.unlink(missing_ok=True)
-                self._await(still=True)
+                self._paused_file.unlink(missing_ok=True)
+                _wait_for_up(self._paused_file.exists, "stop")
                 yield
         finally:
-            self._request.unlink(missing_ok=True)
-        self._await(still=False)
+            self._request_file.unlink(missing_ok=True)
+        _wait_for_up(lambda: not self._paused_file.exists(), "start")
 
-    def asked(self) -> bool:
-        return is_locked(self._request)
+    def is_requested(self) -> bool:
+        return is_locked(self._request_file)
 
-    def grant(self, meanwhile: Callable[[], object]) -> None:
-        while self.asked():
-            self._still.touch()
+    def wait_until_released(self, meanwhile: Callable[[], object]) -> None:
+        """Confirms that the services are stopped, and calls `meanwhile` in a loop until the request ends."""
+        while self.is_requested():
+            self._paused_file.touch()
             meanwhile()
-            time.sleep(_LOOK_EVERY_S)
+            time.sleep(_POLL_INTERVAL_S)
 
-    def resumed(self) -> None:
-        self._still.unlink(missing_ok=True)
+    def confirm_resumed(self) -> None:
+        self._paused_file.unlink(missing_ok=True)
 
-    def _await(self, *, still: bool) -> None:
-        deadline_s = time.monotonic() + PATIENCE_S
-        while self._still.exists() != still:
-            if time.monotonic() > deadline_s:
-                raise ServerError(f"`trapnest up` did not {'stop' if still else 'start'} its services. See its output")
-            time.sleep(_LOOK_EVERY_S)
+
+def _wait_for_up(is_done: Callable[[], bool], action: str) -> None:
+    deadline_s = time.monotonic() + TIMEOUT_S
+    while not is_done():
+        if time.monotonic() > deadline_s:
+            raise ServerError(f"`trapnest up` did not {action} its services. See its output")
+        time.sleep(_POLL_INTERVAL_S)

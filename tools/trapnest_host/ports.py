@@ -1,16 +1,19 @@
-"""Loopback ports for the servers that we start."""
+"""Chooses loopback ports for the servers that Trapnest starts."""
 
 import errno
 import random
 import socket
 
+LOOPBACK = "127.0.0.1"
+ALL_INTERFACES = "0.0.0.0"
+
 # Below the range that Linux hands to outgoing connections, which could take a port while its server restarts.
-_RANGE = range(20000, 32000)
-MAX_CLAIMS = 100  # older ones have long been listened on
-_claims: list[socket.socket] = []
+_PORTS = range(20000, 32000)
+MAX_RESERVATIONS = 100  # each holds a file descriptor, and older ports have long been listened on
+_reservations: list[socket.socket] = []
 
 
-def is_free(port: int, host: str = "127.0.0.1") -> bool:
+def is_free(port: int, host: str = LOOPBACK) -> bool:
     try:
         socket.create_server((host, port)).close()
     except OSError:
@@ -18,33 +21,40 @@ def is_free(port: int, host: str = "127.0.0.1") -> bool:
     return True
 
 
+def is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((LOOPBACK, port)) == 0
+
+
 def free_port(preferred: int | None = None) -> int:
-    """One that no other Trapnest is about to listen on either."""
-    port = preferred or random.SystemRandom().choice(_RANGE)
-    while not (is_free(port) and _claim(port)):
-        port = random.SystemRandom().choice(_RANGE)
+    """Returns a port that is free, and that no other Trapnest is about to listen on."""
+    port = preferred or _random_port()
+    while not (is_free(port) and _reserve(port)):
+        port = _random_port()
     return port
 
 
-def kept_port(port: int) -> int:
-    """The port of an earlier run, unless it has since been taken."""
+def reuse_port(port: int) -> int:
+    """Returns the port of an earlier run, or another if that has since been taken."""
     return port if is_free(port) else free_port()
 
 
-def _claim(port: int) -> bool:
-    """Seconds pass between choosing a port and listening. A name in Linux's abstract namespace holds it meanwhile."""
-    claim = socket.socket(socket.AF_UNIX)
+def _random_port() -> int:
+    return random.SystemRandom().choice(_PORTS)
+
+
+def _reserve(port: int) -> bool:
+    """Returns false if another Trapnest has reserved the port.
+
+    Seconds pass between choosing a port and listening on it. A name in Linux's abstract namespace holds it meanwhile.
+    """
+    reservation = socket.socket(socket.AF_UNIX)
     try:
-        claim.bind(f"\0trapnest-port-{port}")
+        reservation.bind(f"\0trapnest-port-{port}")
     except OSError as error:
-        claim.close()
+        reservation.close()
         return error.errno != errno.EADDRINUSE
-    _claims.append(claim)
-    if len(_claims) > MAX_CLAIMS:
-        _claims.pop(0).close()
+    _reservations.append(reservation)
+    if len(_reservations) > MAX_RESERVATIONS:
+        _reservations.pop(0).close()
     return True
-
-
-def is_listening(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0

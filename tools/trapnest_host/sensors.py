@@ -1,4 +1,4 @@
-"""Broker logins for outside devices, each limited to its own topics. A running broker takes them up at once."""
+"""Issues and revokes broker logins for outside devices, each limited to its own topics."""
 
 import re
 import secrets
@@ -9,44 +9,65 @@ from pathlib import Path
 from trapnest.errors import InputError
 from trapnest_host import access, mosquitto
 from trapnest_host.access import Grant
-from trapnest_host.mosquitto import Entry
+from trapnest_host.mosquitto import BrokerUser
+from trapnest_host.ports import LOOPBACK
 
-RELOAD_S = 0.3  # Mosquitto looks for signals ten times a second
-_FILTER = re.compile(r"([^\s+#$/][^\x00-\x1f+#/]*(?<!\s)|\+)(/([^\x00-\x1f+#/]*(?<!\s)|\+))*(/#)?")
+RELOAD_S = 0.3  # for a running broker to take up a change; Mosquitto looks for signals ten times a second
+MAX_FILTER_LENGTH = 500  # characters
+
+# A level is a "+", or text that has no wildcard or control character and does not end in a space. The first level's
+# text must also begin with something other than a space or the "$" of the broker's own topics.
+_LEVEL_TEXT = r"[^\x00-\x1f+#/]*(?<!\s)"
+_TOPIC_FILTER = re.compile(rf"([^\s+#$/]{_LEVEL_TEXT}|\+)(/({_LEVEL_TEXT}|\+))*(/#)?")
 
 
 def issue(data: Path, name: str, write: Sequence[str], read: Sequence[str] = ()) -> str:
-    """The URL of a new login, as seen from the broker's own machine. It replaces any other of that name."""
+    """Issues a login, in place of any of that name. It returns the login's URL, as seen from the broker's machine."""
+    _check_name(name)
+    for topic in (*write, *read):
+        _check_filter(topic)
+    folder = _broker_folder(data)
+    password = secrets.token_hex(16)
+    with mosquitto.edit_users(folder) as users:
+        users["sensors"][name] = BrokerUser(mosquitto.hash_password(password), Grant(tuple(write), tuple(read)))
+    time.sleep(RELOAD_S)
+    config = (folder / "mosquitto.conf").read_text()
+    port = re.findall(r"^listener (\d+)", config, re.MULTILINE)[0]
+    return f"mqtt://{name}:{password}@{LOOPBACK}:{port}"
+
+
+def revoke(data: Path, name: str) -> None:
+    with mosquitto.edit_users(_broker_folder(data)) as users:
+        if name not in users["sensors"]:
+            known = ", ".join(users["sensors"]) or "none"
+            raise InputError(f"There is no sensor {name!r}. The sensors are: {known}")
+        del users["sensors"][name]
+    time.sleep(RELOAD_S)
+
+
+def list_grants(data: Path) -> dict[str, Grant]:
+    """Returns the grant of each sensor's login, by the login's name."""
+    users = mosquitto.read_users(_broker_folder(data))
+    return {name: user.grant for name, user in users["sensors"].items()}
+
+
+def _check_name(name: str) -> None:
     if not re.fullmatch(r"\w[\w.-]{0,63}", name):
         raise InputError(f"{name[:80]!r} cannot name a sensor. Use up to 64 letters, digits, dots and dashes")
     if name in access.own_grants() or name.startswith("barn-"):
         raise InputError(f"Trapnest uses the name {name} itself. Choose another")
-    for topic in (*write, *read):
-        if len(topic) > 500 or not _FILTER.fullmatch(topic):
-            raise InputError(f"{topic[:80]!r} is no MQTT topic. Write one such as zigbee2mqtt/barn-door or tele/x/#")
-    folder, password = _folder(data), secrets.token_hex(16)
-    with mosquitto.editing_logins(folder) as logins:
-        logins["sensors"][name] = Entry(mosquitto.hashed(password), Grant(tuple(write), tuple(read)))
-    time.sleep(RELOAD_S)
-    port = re.findall(r"^listener (\d+)", (folder / "mosquitto.conf").read_text(), re.MULTILINE)[0]
-    return f"mqtt://{name}:{password}@127.0.0.1:{port}"
 
 
-def revoke(data: Path, name: str) -> None:
-    with mosquitto.editing_logins(_folder(data)) as logins:
-        if not logins["sensors"].pop(name, None):
-            raise InputError(f"There is no sensor {name!r}. The sensors are: {', '.join(logins['sensors']) or 'none'}")
-    time.sleep(RELOAD_S)
+def _check_filter(topic: str) -> None:
+    if len(topic) > MAX_FILTER_LENGTH or not _TOPIC_FILTER.fullmatch(topic):
+        raise InputError(f"{topic[:80]!r} is no MQTT topic. Write one such as zigbee2mqtt/barn-door or tele/x/#")
 
 
-def listed(data: Path) -> dict[str, Grant]:
-    return {name: entry.grant for name, entry in mosquitto.read_logins(_folder(data))["sensors"].items()}
-
-
-def _folder(data: Path) -> Path:
-    if not (data / "mqtt" / mosquitto.LOGINS).exists():
+def _broker_folder(data: Path) -> Path:
+    folder = data / "mqtt"
+    if not (folder / mosquitto.USERS_FILE).exists():
         raise InputError(
             f"{data} holds no broker. Give the folder that `trapnest up --data` uses. "
             "A broker of your own keeps its own logins; see docs/reference/security.md"
         )
-    return data / "mqtt"
+    return folder

@@ -1,7 +1,7 @@
-"""Mosquitto, two Redis and Postgres, each in its own folder, on loopback and behind a password.
+"""Configures Mosquitto, two Redis and Postgres, each in its own folder, on loopback and behind a password.
 
 Under root they run as `nobody`, who may not be allowed through the folders above theirs (root's home, say). So each is
-started inside its folder, and is given no path that leads down from the top.
+started inside its folder, and is given no absolute path.
 """
 
 import secrets
@@ -17,82 +17,99 @@ from redis import Redis, RedisError
 from trapnest.errors import ServerError
 from trapnest_host import mosquitto
 from trapnest_host.access import ADMIN
-from trapnest_host.files import shipped, write_server_files
-from trapnest_host.ports import free_port, is_listening
+from trapnest_host.files import read_shipped_config, write_server_files
+from trapnest_host.ports import LOOPBACK, free_port, is_listening
 from trapnest_host.programs import program
 from trapnest_host.supervisor import Process, spawn
 
-USER = "trapnest"
-_HERE = "/proc/self/cwd"  # Postgres makes "." absolute
+POSTGRES_USER = "trapnest"
+_WORKING_FOLDER = "/proc/self/cwd"  # Postgres would make "." absolute
 
 
 @dataclass(frozen=True)
 class Login:
+    """A server's port and password. Either is made up if it is not given."""
+
     port: int = field(default_factory=free_port)
     password: str = field(default_factory=lambda: secrets.token_hex(24), repr=False)
 
 
 @dataclass(frozen=True)
 class Server:
+    """A server whose files are written, and whose process a `Supervisor` can start."""
+
     url: str
     process: Process
 
 
-def broker(folder: Path, login: Login, host: str = "127.0.0.1", link: Mapping[str, str] | None = None) -> Server:
-    """Its URL may use every topic; `access.url_for` makes a service's from it."""
+def broker(folder: Path, login: Login, host: str = LOOPBACK, link: Mapping[str, str] | None = None) -> Server:
+    """Returns a Mosquitto. Its URL may use every topic, and `access.url_for` makes a service's from it."""
     mosquitto.write_folder(folder, login.password, host, login.port, link or {})
     command = [str(program("mosquitto")), "-c", "mosquitto.conf"]
     process = Process("mosquitto", command, folder=folder, unprivileged=True, ready=lambda: is_listening(login.port))
-    return Server(f"mqtt://{ADMIN}:{login.password}@127.0.0.1:{login.port}", process)
+    return Server(f"mqtt://{ADMIN}:{login.password}@{LOOPBACK}:{login.port}", process)
 
 
 def state_redis(folder: Path, login: Login) -> Server:
+    """Returns the durable Redis, which holds the services' state and outboxes."""
     return _redis("redis", "redis-state.conf", folder, login)
 
 
 def pixel_redis(folder: Path, login: Login) -> Server:
+    """Returns the Redis through which crops pass to a detector, and which saves nothing."""
     return _redis("pixels", "redis-pixels.conf", folder, login)
 
 
 def postgres(folder: Path, login: Login) -> Server:
+    """Returns a Postgres, and first creates its cluster if the folder holds none."""
     if not (folder / "PG_VERSION").exists():
         _create_cluster(folder, login)
-    url = f"postgresql://{USER}:{login.password}@127.0.0.1:{login.port}/postgres"
-    settings = {"port": login.port, "listen_addresses": "127.0.0.1", "unix_socket_directories": "", "jit": "off"}
-    command = [str(program("postgres")), "-D", _HERE, *(f"--{name}={value}" for name, value in settings.items())]
-    ready = _answers(lambda: psycopg.connect(url, connect_timeout=5).close(), psycopg.OperationalError)
-    return Server(url, Process("postgres", command, {}, folder, True, ready, stop_signal=signal.SIGINT))
+    url = f"postgresql://{POSTGRES_USER}:{login.password}@{LOOPBACK}:{login.port}/postgres"
+    settings = {"port": login.port, "listen_addresses": LOOPBACK, "unix_socket_directories": "", "jit": "off"}
+    options = [f"--{name}={value}" for name, value in settings.items()]
+    process = Process(
+        "postgres",
+        [str(program("postgres")), "-D", _WORKING_FOLDER, *options],
+        folder=folder,
+        unprivileged=True,
+        ready=_readiness_check(lambda: psycopg.connect(url, connect_timeout=5).close(), psycopg.OperationalError),
+        stop_signal=signal.SIGINT,  # on SIGTERM it would wait for every client to leave
+    )
+    return Server(url, process)
 
 
-def _redis(name: str, settings_file: str, folder: Path, login: Login) -> Server:
-    settings = f"{shipped(settings_file)}bind 127.0.0.1\nport {login.port}\nrequirepass {login.password}\n"
-    write_server_files(folder, {"redis.conf": settings})
-    url = f"redis://:{login.password}@127.0.0.1:{login.port}"
-    command = [str(program("redis-server")), f"{_HERE}/redis.conf"]
-    ready = _answers(lambda: Redis.from_url(url, retry=None).ping(), RedisError)
+def _redis(name: str, shipped_config: str, folder: Path, login: Login) -> Server:
+    config = read_shipped_config(shipped_config)
+    config += f"bind {LOOPBACK}\nport {login.port}\nrequirepass {login.password}\n"
+    write_server_files(folder, {"redis.conf": config})
+    url = f"redis://:{login.password}@{LOOPBACK}:{login.port}"
+    command = [str(program("redis-server")), f"{_WORKING_FOLDER}/redis.conf"]
+    ready = _readiness_check(lambda: Redis.from_url(url, retry=None).ping(), RedisError)
     return Server(url, Process(name, command, folder=folder, unprivileged=True, ready=ready))
 
 
 def _create_cluster(folder: Path, login: Login) -> None:
-    """Made beside its place and then moved in, so that an interrupted first start leaves no half of a database."""
-    draft = folder.with_suffix(".new")
-    shutil.rmtree(draft, ignore_errors=True)
-    write_server_files(draft, {"password": login.password})
-    write_server_files(draft / "data", {})
-    options = ["-U", USER, "--pwfile=../password", "--auth=scram-sha-256", "--encoding=UTF8", "--locale=C"]
-    initdb = Process("initdb", [program("initdb"), *options, "-D", _HERE], folder=draft / "data", unprivileged=True)
-    if spawn(initdb, draft / "initdb.log").wait():
-        raise ServerError(f"Cannot create the database in {folder}: {(draft / 'initdb.log').read_text()[-400:]}")
-    (draft / "data").rename(folder)
-    shutil.rmtree(draft)
+    """Runs initdb beside the folder and then moves its work in, so that an interruption leaves no half of a cluster."""
+    staging = folder.with_suffix(".new")
+    cluster = staging / "data"
+    log_file = staging / "initdb.log"
+    shutil.rmtree(staging, ignore_errors=True)
+    write_server_files(staging, {"password": login.password})
+    write_server_files(cluster, {})
+    options = ["-U", POSTGRES_USER, "--pwfile=../password", "--auth=scram-sha-256", "--encoding=UTF8", "--locale=C"]
+    initdb = Process("initdb", [program("initdb"), *options, "-D", _WORKING_FOLDER], folder=cluster, unprivileged=True)
+    if spawn(initdb, log_file).wait() != 0:
+        raise ServerError(f"Cannot create the database in {folder}: {log_file.read_text()[-400:]}")
+    cluster.rename(folder)
+    shutil.rmtree(staging)
 
 
-def _answers(ask: Callable[[], object], refusal: type[Exception]) -> Callable[[], bool]:
-    def ready() -> bool:
+def _readiness_check(request: Callable[[], object], not_ready_error: type[Exception]) -> Callable[[], bool]:
+    def is_ready() -> bool:
         try:
-            ask()
-        except refusal:
+            request()
+        except not_ready_error:
             return False
         return True
 
-    return ready
+    return is_ready

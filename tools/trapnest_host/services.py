@@ -1,58 +1,90 @@
-"""The services that make up a site. `up` starts them from this table, and docker-compose.yml is written from it."""
+"""The table of a site's services. `up` starts them from it, and docker-compose.yml is written from it."""
 
 import sys
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
+from trapnest.settings import (
+    ApiSettings,
+    BarnSettings,
+    CameraSettings,
+    CounterSettings,
+    DetectorSettings,
+    OfficeSettings,
+    RecorderSettings,
+    ServiceSettings,
+    TrainerSettings,
+)
+from trapnest_host.settings import variable_name
 from trapnest_host.supervisor import Process
 
-Place = Literal["office", "barn"]
+Building = Literal["office", "barn"]
+
+_GIVEN_TO_ALL = ("mqtt_url", "metrics", "log")
 
 
-class Description(NamedTuple):
-    place: Place
+class ServiceSpec(NamedTuple):
+    """Where and when a service starts, and which settings it is given."""
+
+    building: Building
     stage: int | None
-    """Those that listen start before those that speak. None is optional, and starts when it is first needed."""
-    needs: tuple[str, ...]
-    """Its settings, besides those in COMMON. It is given no others, and so no other's passwords."""
+    """Subscribers start in an earlier stage than publishers. None starts when it is first needed."""
+    settings_class: type[ServiceSettings]
+    base_fields: tuple[str, ...] = ()
+    """The fields of `ServiceSettings` that it uses, besides those that every service does."""
+
+    @property
+    def setting_names(self) -> list[str]:
+        """The settings that it is given, in upper case. It gets no others, and so no other service's passwords."""
+        own_fields = [name for name in self.settings_class.model_fields if name not in ServiceSettings.model_fields]
+        names = [*_GIVEN_TO_ALL, *own_fields, *self.base_fields]
+        return [name.upper() for name in names if name != "worker"]  # `service_process` numbers the workers
 
 
-COMMON = ("MQTT_URL", "METRICS", "LOG")
-_IN_A_BARN = ("REDIS_URL", "BARNS", "SITE")
 SERVICES = {
-    "recorder": Description("office", 1, ("POSTGRES_URL", "PICTURE_DAYS", "PICTURE_MB")),
-    "api": Description(
-        "office", 1, ("POSTGRES_URL", "SITE", "SITE_KEY", "TOKEN", "API_HOST", "API_PORT", "DATA", "TRAINER")
-    ),
-    "connector": Description("office", 2, ("POSTGRES_URL",)),
-    "trainer": Description("office", None, ("DATA",)),
-    "counter": Description("barn", 2, (*_IN_A_BARN, "METHOD", "DATA")),
-    "detector": Description("barn", 2, (*_IN_A_BARN, "PIXELS_URL", "MODEL", "THREADS", "DATA")),
-    "guard": Description("barn", 2, _IN_A_BARN),
-    "rfid": Description("barn", 3, _IN_A_BARN),
-    "camera": Description("barn", 3, (*_IN_A_BARN, "PIXELS_URL", "SITE_KEY")),
+    "recorder": ServiceSpec("office", 1, RecorderSettings),
+    "api": ServiceSpec("office", 1, ApiSettings, ("site", "site_key", "data")),
+    "connector": ServiceSpec("office", 2, OfficeSettings),
+    "trainer": ServiceSpec("office", None, TrainerSettings, ("data",)),
+    "counter": ServiceSpec("barn", 2, CounterSettings, ("barns", "site", "data")),
+    "detector": ServiceSpec("barn", 2, DetectorSettings, ("barns", "site", "data")),
+    "guard": ServiceSpec("barn", 2, BarnSettings, ("barns", "site")),
+    "rfid": ServiceSpec("barn", 3, BarnSettings, ("barns", "site")),
+    "camera": ServiceSpec("barn", 3, CameraSettings, ("barns", "site", "site_key")),
 }
-SERVERS: dict[Place, tuple[str, ...]] = {"office": ("mqtt", "postgres"), "barn": ("mqtt", "redis", "pixels")}
+SERVERS: dict[Building, tuple[str, ...]] = {"office": ("mqtt", "postgres"), "barn": ("mqtt", "redis", "pixels")}
 
-TUNING = {
+_RUNTIME_TUNING = {
     "OPENBLAS_NUM_THREADS": "1",  # numpy's idle threads spin at start-up, and nothing here needs them
     "MALLOC_ARENA_MAX": "2",  # or each camera's thread keeps a heap of its own
 }
 
 
-def services_in(*places: Place) -> list[str]:
-    return [name for name, service in SERVICES.items() if service.place in places]
+def services_in(*buildings: Building) -> list[str]:
+    return [name for name, spec in SERVICES.items() if spec.building in buildings]
 
 
-def places_of(settings: Mapping[str, str]) -> tuple[Place, ...]:
-    """One machine is both the office and the barns, unless its settings say that it is one of them."""
-    chosen = tuple(place for place in SERVERS if place == settings.get("PLACE"))
-    return chosen or tuple(SERVERS)
+def buildings_of(settings: Mapping[str, str]) -> tuple[Building, ...]:
+    """Returns what a machine is: both the office and the barns, unless its setting PLACE names one of them."""
+    for building in SERVERS:
+        if building == settings.get("PLACE"):
+            return (building,)
+    return tuple(SERVERS)
+
+
+def process_name(service: str, worker: int) -> str:
+    """Returns the name of a worker's process and log, such as `detector` or `detector-2`."""
+    return service if worker == 1 else f"{service}-{worker}"
+
+
+def service_of(client_name: str) -> str:
+    """Returns the service of a client at the broker, such as `counter` for `counter-north`."""
+    return client_name.partition("-")[0]
 
 
 def service_process(service: str, settings: Mapping[str, object], worker: int = 1) -> Process:
-    """`settings` are named without their TRAPNEST_ prefix, in either case."""
-    named = {f"TRAPNEST_{key.upper()}": str(value) for key, value in settings.items() if value is not None}
-    name = service if worker == 1 else f"{service}-{worker}"
+    """Returns the process of one worker. `settings` are named without their prefix, in either case."""
+    environment = _RUNTIME_TUNING | {variable_name("worker"): str(worker)}
+    environment |= {variable_name(name): str(value) for name, value in settings.items() if value is not None}
     command = [sys.executable, "-P", "-m", f"trapnest_{service}"]
-    return Process(name, command, TUNING | {"TRAPNEST_WORKER": str(worker)} | named)
+    return Process(process_name(service, worker), command, environment)

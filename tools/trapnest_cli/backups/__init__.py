@@ -1,1 +1,1 @@
-"""A site in one zip file, and back again."""
+"""Saves a site in one zip file, and restores it. `archive` describes the file."""

@@ -1,4 +1,4 @@
-"""Reaches a site's database and Redis whether or not it is running."""
+"""Reaches a site's Postgres and durable Redis, whether or not the site is running."""
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -9,25 +9,27 @@ from redis import RedisError
 
 from trapnest.errors import ServerError
 from trapnest_host import servers
-from trapnest_host.logins import load_logins
-from trapnest_host.running import Settings, claimed, find_settings
+from trapnest_host.logins import LOGINS_FILE, load_logins
+from trapnest_host.running import find_settings, lock_data_folder
+from trapnest_host.settings import SettingValues, url_setting
 from trapnest_host.supervisor import Supervisor
 
-_MAKERS = {"postgres": servers.postgres, "redis": servers.state_redis}
-STORES = tuple(_MAKERS)
+_SERVER_FACTORIES = {"postgres": servers.postgres, "redis": servers.state_redis}
+STORES = tuple(_SERVER_FACTORIES)
 
 
 @contextmanager
-def stores_of(data: Path, if_stopped: Collection[str]) -> Iterator[Settings]:
-    """Where the site is stopped, the servers named are started for as long as this lasts."""
+def open_stores(data: Path, start_if_stopped: Collection[str]) -> Iterator[SettingValues]:
+    """Yields settings that hold the stores' URLs. If the site is stopped, the stores named run until the block ends."""
     try:
         if settings := find_settings(data):
             yield settings
             return
-        with claimed(data), Supervisor(data / "logs") as supervisor:
-            logins = load_logins(data / "logins.json", dict.fromkeys(if_stopped))
-            started = {name: _MAKERS[name](data / name, logins[name]) for name in if_stopped}
+        with lock_data_folder(data), Supervisor(data / "logs") as supervisor:
+            logins = load_logins(data / LOGINS_FILE, dict.fromkeys(start_if_stopped))
+            started = {name: _SERVER_FACTORIES[name](data / name, logins[name]) for name in start_if_stopped}
             supervisor.start(*(server.process for server in started.values()))
-            yield {f"{name.upper()}_URL": server.url for name, server in started.items()}
+            yield {url_setting(name): server.url for name, server in started.items()}
     except (psycopg.Error, RedisError) as error:
-        raise ServerError(f"{str(error).splitlines()[0]}. `trapnest doctor` checks the servers") from None
+        first_line = str(error).splitlines()[0]
+        raise ServerError(f"{first_line}. `trapnest doctor` checks the servers") from None

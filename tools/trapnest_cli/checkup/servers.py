@@ -1,4 +1,4 @@
-"""The servers, the services, the disk and this machine's clock."""
+"""Checks the servers, the link to the office, the services, and this machine's disk and clock."""
 
 import ctypes
 import secrets
@@ -16,82 +16,114 @@ from trapnest import store
 from trapnest.bus import Bus
 from trapnest.disk import measure_disk
 from trapnest.errors import ServerError
-from trapnest.messages import ServiceStatus
-from trapnest_cli.checkup import Finding
-from trapnest_host.running import Settings
-from trapnest_host.services import SERVICES, places_of, services_in
+from trapnest.messages import ServiceProblem, ServiceStatus
+from trapnest_cli.checkup import CheckResult
+from trapnest_host.services import SERVICES, buildings_of, service_of, services_in
+from trapnest_host.settings import SettingValues
 
-SKEW_S = 5  # beyond this, a band's read and a camera's look may be put in the wrong order
-LINK_STATE = "$SYS/office"
+MAX_CLOCK_SKEW_S = 5  # beyond this, a band's read and a camera's look may be put in the wrong order
+LINK_STATE_TOPIC = "$SYS/office"  # as in bridge.conf; a barn's broker retains 1 there while its bridge is up
+RETAINED_WAIT_S = 2  # a broker sends a retained message at once, if it has one
+
+_DURABLE_REDIS_CONFIG = {"appendonly": "yes", "appendfsync": "always", "maxmemory-policy": "noeviction"}
+_POSTGRES_STATE = "SELECT date_part('epoch', now()), current_setting('fsync'), current_setting('synchronous_commit')"
 _TIME_ERROR = 5  # adjtimex's answer while no time server sets the clock
-_ITS_LOG = "Read its log: logs/{0}.log in the data folder, or `docker compose logs {0}`"
+_TIMEX_BYTES = 512  # more than its structure needs; all zeros asks it to change nothing
 
 
-def check_postgres(url: str) -> Iterator[Finding]:
+def check_postgres(url: str) -> Iterator[CheckResult]:
     try:
         with store.connect(url) as connection:
-            query = "SELECT date_part('epoch', now()), current_setting('fsync'), current_setting('synchronous_commit')"
-            now_s, *safety = next(connection.execute(query))
+            server_time_s, fsync, synchronous_commit = next(connection.execute(_POSTGRES_STATE))
     except (ServerError, psycopg.Error) as error:
-        yield Finding("FAIL", "postgres", str(error), _ITS_LOG.format("postgres"))
+        yield CheckResult("FAIL", "postgres", str(error), _read_its_log("postgres"))
         return
-    if "off" in safety:
-        yield Finding("FAIL", "postgres", "A power cut would lose visits", "Turn on fsync and synchronous_commit")
+    if "off" in (fsync, synchronous_commit):
+        yield CheckResult("FAIL", "postgres", "A power cut would lose visits", "Turn on fsync and synchronous_commit")
     else:
-        yield Finding("ok", "postgres", "answers, and saves before it does")
-    if abs(lead_s := now_s - time.time()) > SKEW_S:
-        yield Finding("FAIL", "postgres's clock", f"is out by {lead_s:+.0f} s", "Give both machines one time server")
+        yield CheckResult("ok", "postgres", "answers, and saves before it does")
+    lead_s = server_time_s - time.time()
+    if abs(lead_s) > MAX_CLOCK_SKEW_S:
+        cure = "Give both machines one time server"
+        yield CheckResult("FAIL", "postgres's clock", f"is out by {lead_s:+.0f} s", cure)
 
 
-def check_redis(name: str, url: str) -> Iterator[Finding]:
-    settings: dict[str, str] = {}
+def check_redis(name: str, url: str) -> CheckResult:
+    """Checks the Redis named `redis` or `pixels`. Only the first must save what it is given."""
+    config: dict[str, str] = {}
     try:
         with Redis.from_url(url, socket_timeout=5, retry=None, decode_responses=True) as redis:
-            waiting = sum(redis.hlen(key) for key in redis.scan_iter("*:outbox", 1000))
+            unconfirmed = sum(redis.hlen(key) for key in redis.scan_iter("*:outbox", 1000))
             with suppress(ResponseError):  # a hosted Redis may not say
-                settings = cast(dict[str, str], redis.config_get("*"))
+                config = cast(dict[str, str], redis.config_get("*"))
     except (RedisError, ValueError) as error:
-        yield Finding("FAIL", name, str(error), _ITS_LOG.format(name))
-        return
-    safe = {"appendonly": "yes", "appendfsync": "always", "maxmemory-policy": "noeviction"} if name == "redis" else {}
-    if unsafe := [f"{key} {value}" for key, value in safe.items() if settings.get(key, value) != value]:
-        yield Finding("FAIL", name, "A power cut could lose visits", f"Set {', '.join(unsafe)}")
-    else:
-        yield Finding("ok", name, "answers" + f"; {waiting} records wait for the recorder" * bool(waiting))
+        return CheckResult("FAIL", name, str(error), _read_its_log(name))
+    missing = [f"{key} {value}" for key, value in _DURABLE_REDIS_CONFIG.items() if config.get(key, value) != value]
+    if name == "redis" and missing:
+        return CheckResult("FAIL", name, "A power cut could lose visits", f"Set {', '.join(missing)}")
+    if unconfirmed:
+        return CheckResult("ok", name, f"answers; {unconfirmed} records wait for the recorder")
+    return CheckResult("ok", name, "answers")
 
 
-def check_link(settings: Settings) -> Finding:
-    with Bus(settings["MQTT_URL"], f"doctor-{secrets.token_hex(4)}", [LINK_STATE], announce=False) as bus:
-        if [message.payload for message in bus.receive_raw(2)][-1:] == [b"1"]:
-            return Finding("ok", "link", f"reaches the office at {settings['OFFICE']}")
+def check_link(settings: SettingValues) -> CheckResult:
+    """Checks a barn box's bridge to the office."""
+    with Bus(settings["MQTT_URL"], f"doctor-{secrets.token_hex(4)}", [LINK_STATE_TOPIC], announce=False) as bus:
+        states = [message.payload for message in bus.receive_raw(RETAINED_WAIT_S)]
+    if states and states[-1] == b"1":
+        return CheckResult("ok", "link", f"reaches the office at {settings['OFFICE']}")
     cure = "Check the cable, and that the office's TRAPNEST_BARN_KEYS has this barn's key. Records are kept meanwhile"
-    return Finding("FAIL", "link", f"The office at {settings['OFFICE']} does not answer", cure)
+    return CheckResult("FAIL", "link", f"The office at {settings['OFFICE']} does not answer", cure)
 
 
-def check_services(settings: Settings, statuses: dict[str, ServiceStatus]) -> Iterator[Finding]:
-    for service in services_in(*places_of(settings)):
-        online = [status for name, status in statuses.items() if name.partition("-")[0] == service and status.online]
-        if online:
-            yield Finding("ok", service, online[0].detail or "running")
-        elif SERVICES[service].stage:
-            yield Finding("FAIL", service, "is not running", _ITS_LOG.format(service))
-    for name, status in statuses.items():
-        if status.online and status.rejected:
-            yield Finding("warn", name, f"has set aside {status.rejected} messages", "The Sensors page says why")
-        for kind, subject, amount in ((t.kind, t.subject, t.amount) for t in status.troubles if status.online):
-            if kind == "wrong_clock":
-                yield Finding("FAIL", f"clock of {subject}", f"is out by {amount:+.0f} s", "Give it a time server")
-            else:
-                yield Finding("FAIL", f"disk of {subject}", f"has {amount:.0f} MB left", "Free some space")
+def check_services(settings: SettingValues, statuses: dict[str, ServiceStatus]) -> Iterator[CheckResult]:
+    """Yields whether each of this machine's services runs, and then what any service reports."""
+    online = {name: status for name, status in statuses.items() if status.online}
+    for service in services_in(*buildings_of(settings)):
+        workers = [status for name, status in online.items() if service_of(name) == service]
+        starts_on_demand = SERVICES[service].stage is None
+        if workers:
+            yield CheckResult("ok", service, workers[0].detail or "running")
+        elif not starts_on_demand:
+            yield CheckResult("FAIL", service, "is not running", _read_its_log(service))
+    for name, status in online.items():
+        yield from _reported_by(name, status)
 
 
-def check_machine(folder: Path) -> Iterator[Finding]:
+def _reported_by(name: str, status: ServiceStatus) -> Iterator[CheckResult]:
+    if status.rejected:
+        yield CheckResult("warn", name, f"has set aside {status.rejected} messages", "The Sensors page says why")
+    yield from map(_result_of_problem, status.troubles)
+
+
+def _result_of_problem(problem: ServiceProblem) -> CheckResult:
+    if problem.kind == "wrong_clock":
+        observation = f"is out by {problem.amount:+.0f} s"
+        return CheckResult("FAIL", f"clock of {problem.subject}", observation, "Give it a time server")
+    return CheckResult("FAIL", f"disk of {problem.subject}", f"has {problem.amount:.0f} MB left", "Free some space")
+
+
+def check_disk(folder: Path) -> CheckResult:
     disk = measure_disk(folder)
-    cure = "Free some space, or lower TRAPNEST_PICTURE_MB" * disk.filling
-    yield Finding("FAIL" if disk.filling else "ok", "disk", f"has {disk.free_mb / 1000:.1f} GB free", cure)
-    state = ctypes.CDLL(None).adjtimex(ctypes.create_string_buffer(512)) if sys.platform == "linux" else -1
+    observation = f"has {disk.free_mb / 1000:.1f} GB free"
+    if disk.filling:
+        return CheckResult("FAIL", "disk", observation, "Free some space, or lower TRAPNEST_PICTURE_MB")
+    return CheckResult("ok", "disk", observation)
+
+
+def check_clock() -> CheckResult:
     now = time.strftime("%Y-%m-%d %H:%M %Z")
-    if 0 <= state < _TIME_ERROR:
-        yield Finding("ok", "clock", f"says {now}, and follows a time server")
-    else:
-        yield Finding("warn", "clock", f"says {now}, and may follow no time server", "Run chrony or systemd-timesyncd")
+    if _clock_is_synchronised():
+        return CheckResult("ok", "clock", f"says {now}, and follows a time server")
+    return CheckResult("warn", "clock", f"says {now}, and may follow no time server", "Run chrony or systemd-timesyncd")
+
+
+def _clock_is_synchronised() -> bool:
+    if sys.platform != "linux":
+        return False
+    state: int = ctypes.CDLL(None).adjtimex(ctypes.create_string_buffer(_TIMEX_BYTES))
+    return 0 <= state < _TIME_ERROR
+
+
+def _read_its_log(name: str) -> str:
+    return f"Read its log: logs/{name}.log in the data folder, or `docker compose logs {name}`"

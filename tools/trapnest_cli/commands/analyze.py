@@ -1,5 +1,6 @@
-"""`trapnest analyze`: the visits in a video or a folder of timed pictures."""
+"""`trapnest analyze` finds the visits in a video or a folder of timed pictures."""
 
+import io
 import sys
 import tempfile
 from argparse import ArgumentParser, Namespace
@@ -10,6 +11,7 @@ from typing import get_args
 
 import cv2
 
+from trapnest.atomic_file import atomic_write
 from trapnest.errors import InputError
 from trapnest.messages import FaultCode
 from trapnest.site import Barn, Camera, Site, load_site
@@ -23,7 +25,9 @@ from trapnest_cli.analysis.journal import Journal
 from trapnest_cli.analysis.pipeline import Pipeline
 from trapnest_cli.analysis.report import write_report
 from trapnest_cli.analysis.tag_file import read_tag_file
-from trapnest_cli.cores import WORKERS
+from trapnest_cli.options import add_method_argument, add_quick_argument
+from trapnest_cli.parallel import WORKERS
+from trapnest_cli.visit_summary import summarise_visits
 from trapnest_counter.counter import METHODS
 from trapnest_detector.adaptation.hindsight import Hindsight
 
@@ -34,9 +38,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, help="the folder for visits.csv, looks.csv and report.html")
     parser.add_argument("--camera", help="whose footage it is, as CAMERA or BARN/CAMERA, where the site has several")
     parser.add_argument("--model", type=Path, help="an ONNX model (default: the shipped one)")
-    parser.add_argument(
-        "--quick", action="store_true", help="use the quick network alone: far faster, and less often right"
-    )
+    add_quick_argument(parser)
     parser.add_argument("--start", help="when the video begins, such as '2026-03-01 05:00' (default: from its name)")
     parser.add_argument("--tags", type=Path, help="band reads: a CSV file with time, nest and tag, or a recording")
     parser.add_argument("--dates", choices=("dmy", "mdy"), help="the order in dates such as 01/02/2026")
@@ -47,13 +49,13 @@ def add_arguments(parser: ArgumentParser) -> None:
         default=[],
         help="count nests whose pictures have these faults",
     )
-    parser.add_argument("--method", choices=METHODS, default="ledger", help="debounce is the paper's (default: ledger)")
+    add_method_argument(parser, METHODS)
 
 
 def run(args: Namespace) -> None:
     cv2.setNumThreads(0)  # on pictures this small, threads only add CPU time
     site = load_site(args.site)
-    barn, camera = _camera(site, args)
+    barn, camera = _choose_camera(site, args)
     if not args.input.exists():
         raise InputError(f"There is no {args.input}. Give a video file or a folder of pictures")
     reads = read_tag_file(args.tags, barn, site.zone, args.dates) if args.tags else []
@@ -61,65 +63,89 @@ def run(args: Namespace) -> None:
     model = Model.load(args.model, threads, quick=args.quick)
     args.out.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
-        drafts = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=args.out)))
-        journal = Journal(stack.enter_context((drafts / "journal").open("w+b")))
-        album = Album(stack.enter_context((drafts / "pictures").open("w+b")))
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=args.out)))
+        journal = Journal(stack.enter_context((scratch / "journal").open("w+b")))
+        album = Album(stack.enter_context((scratch / "pictures").open("w+b")))
+
+        # The first pass looks at the footage. The second counts, with all that the first has learnt of the camera.
         pipeline = Pipeline(site, barn, camera, model, args.method, journal, args.ignore)
         pipeline.expect(reads)
-        notes = _play(args, pipeline)
-        with (drafts / "looks.csv").open("w", newline="", encoding="utf-8", errors="replace") as looks_csv:
+        notes = _play_footage(args, pipeline)
+        with atomic_write(args.out / "looks.csv") as looks_file:
+            looks_csv = io.TextIOWrapper(looks_file, newline="", encoding="utf-8", errors="replace")
             count = FinalCount(site, barn, camera, args.method, album, looks_csv)
             count.play(journal, Hindsight(pipeline.learner))
+            looks_csv.detach()  # flushes the text, and leaves the file for `atomic_write` to close
+
         notes += count.unknown.notes()
         notes += pipeline.notes()
         if args.tags and not pipeline.reads_used:
             notes.append(f"No read in {args.tags} is from these nests during this footage. Check its times and zone.")
-        (drafts / "looks.csv").replace(args.out / "looks.csv")
         count.table.write(args.out / "visits.csv", site.zone)
         visits = count.table.visits()
         report = write_report(args.out, args.input.resolve().name, visits, count.gaps.values(), album, site.zone, notes)
     for note in notes:
         print(note, file=sys.stderr)
-    eggs = sum(visit.eggs or 0 for visit in visits)
-    doubts = sum(visit.review for visit in visits)
-    print(f"{count.rows:,} looks: {len(visits):,} visits, {eggs:,} eggs, {doubts:,} to review. See {report}")
+    print(f"{count.rows:,} looks: {summarise_visits(visits)}. See {report}")
 
 
-def _camera(site: Site, args: Namespace) -> tuple[Barn, Camera]:
-    cameras = {
-        f"{barn.id}/{camera.id}": (barn, camera) for barn in site.barns for camera in barn.cameras if camera.nests
-    }
+def _choose_camera(site: Site, args: Namespace) -> tuple[Barn, Camera]:
+    """Returns the camera that --camera names, or the one whose source is the footage, or the only one with nests."""
+    cameras = _cameras_with_nests(site)
     if not cameras:
         raise InputError(
             f"{args.site} has no nests yet. Add them under a camera; docs/reference/site-file.md shows how"
         )
     if args.camera:
-        matching = [place for name, place in cameras.items() if args.camera in (name, place[1].id)]
+        names = [name for name, (_, camera) in cameras.items() if args.camera in (name, camera.id)]
     else:
-        sourced = ((place, args.site.parent / place[1].source) for place in cameras.values() if place[1].source)
-        matching = [place for place, source in sourced if source.resolve() == args.input.resolve()]
-        matching = matching or list(cameras.values())
-    if len(matching) != 1:
+        names = [name for name, (_, camera) in cameras.items() if _is_source_of(camera, args)] or list(cameras)
+    if len(names) != 1:
         raise InputError(f"Say whose footage this is with --camera. {args.site} has {', '.join(cameras)}")
-    return matching[0]
+    return cameras[names[0]]
 
 
-def _play(args: Namespace, pipeline: Pipeline) -> list[str]:
+def _cameras_with_nests(site: Site) -> dict[str, tuple[Barn, Camera]]:
+    cameras = {}
+    for barn in site.barns:
+        for camera in barn.cameras:
+            if camera.nests:
+                cameras[f"{barn.id}/{camera.id}"] = (barn, camera)
+    return cameras
+
+
+def _is_source_of(camera: Camera, args: Namespace) -> bool:
+    if not camera.source:
+        return False
+    source: Path = args.site.parent / camera.source
+    footage: Path = args.input
+    return source.resolve() == footage.resolve()
+
+
+def _play_footage(args: Namespace, pipeline: Pipeline) -> list[str]:
+    """Plays the folder or the video through the pipeline, and returns notes for the user."""
+    notes = []
     if args.input.is_dir():
-        unused = ["--start was not used: each picture has its own time."] if args.start else []
-        return unused + play_folder(args.input, pipeline)
+        if args.start:
+            notes.append("--start was not used: each picture has its own time.")
+        return notes + play_folder(args.input, pipeline)
     with VideoFile(args.input) as video:
-        try:
-            start = (
-                parse_time(args.start, pipeline.zone, args.dates) if args.start else video.recorded_at(pipeline.zone)
-            )
-        except ValueError as fault:
-            raise InputError(f"--start: {fault}") from None
-        if start:
-            return play_video(video, start, pipeline)
-        unknown = f"{args.input.name} does not say when it was recorded"
-        if args.tags:
-            raise InputError(f"{unknown}, so band reads cannot be matched to it. Add --start '2026-03-01 05:00'")
-        start = datetime.fromtimestamp(round(args.input.stat().st_mtime - (video.duration_s or 0)), UTC)
-        guess = f"{unknown}, so it is taken to end when the file was last changed. For true times, add --start."
-        return [guess, *play_video(video, start, pipeline)]
+        start = _known_start(args, video, pipeline)
+        if not start:
+            problem = f"{args.input.name} does not say when it was recorded"
+            if args.tags:
+                raise InputError(f"{problem}, so band reads cannot be matched to it. Add --start '2026-03-01 05:00'")
+            start_s = args.input.stat().st_mtime - (video.duration_s or 0)
+            start = datetime.fromtimestamp(round(start_s), UTC)
+            guess = "so it is taken to end when the file was last changed"
+            notes.append(f"{problem}, {guess}. For true times, add --start.")
+        return notes + play_video(video, start, pipeline)
+
+
+def _known_start(args: Namespace, video: VideoFile, pipeline: Pipeline) -> datetime | None:
+    try:
+        if args.start:
+            return parse_time(args.start, pipeline.zone, args.dates)
+        return video.recorded_at(pipeline.zone)
+    except ValueError as error:
+        raise InputError(f"--start: {error}") from None

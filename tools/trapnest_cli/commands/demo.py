@@ -1,4 +1,4 @@
-"""`trapnest demo`: a simulated barn through the whole live system."""
+"""`trapnest demo` runs a simulated barn through the whole live system."""
 
 import secrets
 import tempfile
@@ -15,15 +15,16 @@ from tqdm import tqdm
 
 from trapnest import store
 from trapnest.errors import ServerError
+from trapnest_cli.main import INTERRUPTED
 from trapnest_host.interrupts import until_interrupted
-from trapnest_host.local_site import LocalSite, Options
+from trapnest_host.local_site import LocalSite, LocalSiteOptions
 from trapnest_sim.checker import Pair, pair_up, read_visits
 from trapnest_sim.live import RealTimeBarn
 from trapnest_sim.live.alarm import alarm_in
 from trapnest_sim.season import enrol_newcomers, receiver_in, store_season, with_eggs_waiting
 from trapnest_sim.stories import demo_script, endless_script
 
-SETTLE_S = 30  # for the last visit to reach the record on a busy machine
+RECORD_TIMEOUT_S = 30  # for the last visit to reach the record on a busy machine
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -43,56 +44,75 @@ def run(args: Namespace) -> int:
         if not args.check:
             stack.enter_context(receiver_in(barn.site_path))
             stack.enter_context(alarm_in(barn.site_path))
-        farm = stack.enter_context(LocalSite(barn.site_path, folder / "site", Options(port=args.port)))
-        login = {"Authorization": f"Bearer {farm.token}"}
-        api = stack.enter_context(
-            httpx.Client(base_url=f"{farm.api}/api/v1", headers=login, trust_env=False, timeout=30)
-        )
-        farm.supervisor.wait_until(lambda: _every_nest_is_seen(api), "The first look at each nest")
+        site = stack.enter_context(LocalSite(barn.site_path, folder / "site", LocalSiteOptions(port=args.port)))
+        api = stack.enter_context(_api_client(site))
+        site.supervisor.wait_until(lambda: _every_nest_is_seen(api), "The first look at each nest")
         if not args.check:
-            with store.connect(farm.urls["postgres"]) as record:
-                store_season(record, script, datetime.now(UTC), args.seed)
+            with store.connect(site.urls["postgres"]) as connection:
+                store_season(connection, script, datetime.now(UTC), args.seed)
             print("The record holds a simulated season: its birds, eggs and hatches are all made up.")
         barn.begin()
-        print(f"Watch the geese at {farm.api}/#token={farm.token}\nCtrl-C stops everything.", flush=True)
+        print(f"Watch the geese at {site.api}/#token={site.token}\nCtrl-C stops everything.", flush=True)
         if args.check:
-            return _report(_play(barn, farm, api))
-        _play_for_ever(barn, farm)
-    return 130 if args.check else 0
+            _play_once(barn, site)
+            return _report(_compare_with_truth(barn, site, api))
+        _play_for_ever(barn, site)
+    return INTERRUPTED if args.check else 0  # Ctrl-C cuts a check short, but is how any other demo ends
 
 
-def _play_for_ever(barn: RealTimeBarn, farm: LocalSite) -> None:
-    for lap in count(1):
-        while barn.script.lap(time.time() - barn.began.timestamp())[0] < lap:
-            farm.tend()
-            barn.tend()
-        with suppress(ServerError), store.connect(farm.urls["postgres"]) as record:  # then the next lap enrols them
-            enrol_newcomers(record, [visit.tag for visit in barn.truth()], datetime.now(UTC).date())
+def _api_client(site: LocalSite) -> httpx.Client:
+    headers = {"Authorization": f"Bearer {site.token}"}
+    return httpx.Client(base_url=f"{site.api}/api/v1", headers=headers, trust_env=False, timeout=30)
 
 
 def _every_nest_is_seen(api: httpx.Client) -> bool:
-    return all(nest["occupied"] is not None for nest in api.get("nests").raise_for_status().json()["items"])
+    nests = api.get("nests").raise_for_status().json()["items"]
+    return all(nest["occupied"] is not None for nest in nests)
 
 
-def _play(barn: RealTimeBarn, farm: LocalSite, api: httpx.Client) -> list[Pair]:
-    with tqdm(total=round(barn.script.duration_s), desc="Geese laying", unit="s", leave=False, disable=None) as bar:
+def _elapsed_s(barn: RealTimeBarn) -> float:
+    return time.time() - barn.began.timestamp()
+
+
+def _play_for_ever(barn: RealTimeBarn, site: LocalSite) -> None:
+    """Plays the script lap after lap, and adds each lap's new geese to the flock."""
+    for lap in count(1):
+        while barn.script.lap(_elapsed_s(barn))[0] < lap:
+            site.tend()
+            barn.tend()
+        # If the database is away, the next lap enrols them.
+        with suppress(ServerError), store.connect(site.urls["postgres"]) as connection:
+            enrol_newcomers(connection, [visit.tag for visit in barn.truth()], datetime.now(UTC).date())
+
+
+def _play_once(barn: RealTimeBarn, site: LocalSite) -> None:
+    duration_s = barn.script.duration_s
+    with tqdm(total=round(duration_s), desc="Geese laying", unit="s", leave=False, disable=None) as progress:
         while not barn.finished:
-            farm.tend()
-            bar.update(int(min(time.time() - barn.began.timestamp(), barn.script.duration_s)) - bar.n)
-    deadline_s = time.monotonic() + SETTLE_S
+            site.tend()
+            played_s = int(min(_elapsed_s(barn), duration_s))
+            progress.update(played_s - progress.n)
+
+
+def _compare_with_truth(barn: RealTimeBarn, site: LocalSite, api: httpx.Client) -> list[Pair]:
+    """Pairs the recorded visits with the true ones, as soon as they agree or the time is up."""
+    deadline_s = time.monotonic() + RECORD_TIMEOUT_S
     while True:
-        pairs = pair_up(barn.truth(), read_visits(api.get("visits.csv").raise_for_status().text))
-        if not any(pair.fault for pair in pairs) or time.monotonic() > deadline_s:
+        recorded = read_visits(api.get("visits.csv").raise_for_status().text)
+        pairs = pair_up(barn.truth(), recorded)
+        all_right = not any(pair.fault for pair in pairs)
+        if all_right or time.monotonic() > deadline_s:
             return pairs
-        farm.tend()
+        site.tend()
 
 
 def _report(pairs: Sequence[Pair]) -> int:
+    """Prints a line for each visit, and returns the exit code."""
     print(f"{'nest':5} {'band':15} {'came':8} eggs  record")
     for pair in pairs:
         if visit := pair.true or pair.recorded:
             verdict = pair.fault or f"right, within {pair.error_s:.1f} s"
             print(f"{visit.nest:5} {visit.tag:15} {visit.start:%H:%M:%S} {visit.eggs!s:>4}  {verdict}")
-    right = sum(not pair.fault for pair in pairs)
+    right = len([pair for pair in pairs if not pair.fault])
     print(f"{right} of {len(pairs)} simulated visits are recorded with the right bird and the right number of eggs.")
     return 0 if right == len(pairs) else 1

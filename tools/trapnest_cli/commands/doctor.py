@@ -1,4 +1,4 @@
-"""`trapnest doctor`: checks each camera, nest, reader, server and clock, and says what to do."""
+"""`trapnest doctor` checks each camera, nest, reader, server and clock, and says what to do."""
 
 import secrets
 from argparse import ArgumentParser, Namespace
@@ -15,14 +15,16 @@ from trapnest import topics
 from trapnest.bus import Bus
 from trapnest.errors import InputError, ServerError, TrapnestError, redact
 from trapnest.messages import SiteConfig
-from trapnest.site import Site, load_site
+from trapnest.site import Camera, Site, load_site
 from trapnest.site.parts import site_from
-from trapnest_cli.checkup import Finding, devices, pictures, servers
+from trapnest_cli.checkup import CheckResult, devices, heartbeats, pictures, servers
+from trapnest_cli.checkup.heartbeats import CheckedDevice, LastHeartbeat
 from trapnest_host.presence import ServicePresence
-from trapnest_host.running import Settings, add_data_argument, find_settings
-from trapnest_host.services import places_of
+from trapnest_host.running import add_data_argument, find_settings
+from trapnest_host.services import buildings_of
+from trapnest_host.settings import SettingValues, url_setting
 
-AT_ONCE = 16  # cameras
+CAMERAS_AT_ONCE = 16  # a dead camera takes seconds to time out, so they are tried side by side
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -34,74 +36,141 @@ def run(args: Namespace) -> int:
     if not (args.data or args.site):
         raise InputError("Give --data for a site that is running, or --site to try its cameras and readers")
     verdicts: Counter[str] = Counter()
-    for verdict, subject, seen, cure in _findings(args):
-        verdicts[verdict] += 1
-        print(redact(f"{verdict:4}  {subject}: {seen}" + f"\n      -> {cure}." * bool(cure)), flush=True)
+    for result in _check_all(args.data, args.site):
+        verdicts[result.verdict] += 1
+        text = f"{result.verdict:4}  {result.subject}: {result.observation}"
+        if result.cure:
+            text += f"\n      -> {result.cure}."
+        print(redact(text), flush=True)
     print(f"{verdicts['ok']} well, {verdicts['warn']} to look at, {verdicts['FAIL']} to put right.")
     return 1 if verdicts["FAIL"] else 0
 
 
-def _findings(args: Namespace) -> Iterator[Finding]:
-    settings = find_settings(args.data)
-    yield from servers.check_machine(args.data or args.site.parent)
-    if args.data and not settings:
-        yield Finding("FAIL", "trapnest", f"is not running on {args.data}", "Start it with `trapnest up`")
+def _check_all(data: Path | None, site_file: Path | None) -> Iterator[CheckResult]:
+    """Yields every result, from this machine outwards. The settings are empty where no site is running."""
+    settings = find_settings(data)
+    yield from _check_machine(data, site_file, settings)
+    yield from _check_stores(settings)
+    if not site_file and "SITE" in settings:
+        site_file = Path(settings["SITE"])
+    if settings:
+        try:
+            yield from _check_bus(settings)
+        except TrapnestError as error:
+            cure = "Read its log: logs/mosquitto.log, or `docker compose logs broker`"
+            yield CheckResult("FAIL", "broker", str(error), cure)
+            if not site_file:  # only the broker could have said what the site is
+                return
+    try:
+        yield from _check_site(site_file, settings)
+    except InputError as error:
+        yield CheckResult("FAIL", "site", str(error), "Put that right, and run the doctor again")
+
+
+def _check_machine(data: Path | None, site_file: Path | None, settings: SettingValues) -> Iterator[CheckResult]:
+    yield servers.check_disk(data or _folder_of(site_file))
+    yield servers.check_clock()
+    if data and not settings:
+        yield CheckResult("FAIL", "trapnest", f"is not running on {data}", "Start it with `trapnest up`")
+
+
+def _check_stores(settings: SettingValues) -> Iterator[CheckResult]:
     if "POSTGRES_URL" in settings:
         yield from servers.check_postgres(settings["POSTGRES_URL"])
     for name in ("redis", "pixels"):
-        if url := settings.get(f"{name.upper()}_URL"):
-            yield from servers.check_redis(name, url)
-    site_file = args.site or (Path(settings["SITE"]) if "SITE" in settings else None)
-    try:
-        if settings:
-            yield from _on_the_bus(settings)
-    except TrapnestError as error:
-        yield Finding("FAIL", "broker", str(error), "Read its log: logs/mosquitto.log, or `docker compose logs broker`")
-        if not site_file:
-            return
-    try:
-        if site := load_site(site_file) if site_file else settings and _site_from_the_office(settings):
-            yield Finding("ok", "site", f"has {sum(len(barn.nests) for barn in site.barns)} nests")
-            yield from _devices(site, site_file.parent if site_file else Path(), settings)
-    except InputError as error:
-        yield Finding("FAIL", "site", str(error), "Put that right, and run the doctor again")
+        if url := settings.get(url_setting(name)):
+            yield servers.check_redis(name, url)
 
 
-def _on_the_bus(settings: Settings) -> Iterator[Finding]:
-    with ServicePresence(settings["MQTT_URL"]) as attendance:
-        yield Finding("ok", "broker", "answers")
-        yield from servers.check_services(settings, attendance.earlier | attendance.online())
+def _check_bus(settings: SettingValues) -> Iterator[CheckResult]:
+    with ServicePresence(settings["MQTT_URL"]) as presence:
+        yield CheckResult("ok", "broker", "answers")
+        yield from servers.check_services(settings, presence.retained | presence.online())
     if "OFFICE" in settings:
         yield servers.check_link(settings)
 
 
-def _site_from_the_office(settings: Settings) -> Site | None:
+def _check_site(site_file: Path | None, settings: SettingValues) -> Iterator[CheckResult]:
+    site = _find_site(site_file, settings)
+    if not site:
+        return
+    yield CheckResult("ok", "site", f"has {sum(len(barn.nests) for barn in site.barns)} nests")
+    readers = {CheckedDevice("reader", barn.id, nest) for barn in site.barns for nest in barn.readers}
+    last_heartbeats, picture_faults = _what_the_site_reports(settings, readers)
+    local_cameras, other_cameras = _split_cameras(site, settings)
+    yield from _try_cameras(local_cameras, _folder_of(site_file), picture_faults)
+    for barn, camera in other_cameras:
+        device = CheckedDevice("camera", barn, camera.id)
+        yield heartbeats.check_heartbeat(device, last_heartbeats.get(device), ours=bool(camera.source))
+    if settings:  # rfid is the master of the lines, and must not be disturbed
+        for reader in sorted(readers):
+            yield heartbeats.check_heartbeat(reader, last_heartbeats.get(reader), ours=True)
+    else:
+        yield from _try_lines(site)
+
+
+def _folder_of(site_file: Path | None) -> Path:
+    return site_file.parent if site_file else Path()
+
+
+def _find_site(site_file: Path | None, settings: SettingValues) -> Site | None:
+    """Returns the site in the file, or else the one that the office has sent to the broker."""
+    if site_file:
+        return load_site(site_file)
+    if not settings:
+        return None
     with Bus(settings["MQTT_URL"], f"doctor-{secrets.token_hex(4)}", [topics.CONFIG.filter()], announce=False) as bus:
-        if not (events := bus.receive(2)):
-            raise InputError("The office has not described this barn. Check the link, and the barn's name")
+        events = bus.receive(servers.RETAINED_WAIT_S)
+    if not events:
+        raise InputError("The office has not described this barn. Check the link, and the barn's name")
     return site_from({event.barn: cast(SiteConfig, event.message) for event in events}, settings.get("SITE_KEY"))
 
 
-def _devices(site: Site, folder: Path, settings: Settings) -> Iterator[Finding]:
-    readers = {("reader", barn.id, nest) for barn in site.barns for nest in barn.readers}
-    pulses, faults = {}, {}
-    with suppress(ServerError, psycopg.Error):  # said already
+def _what_the_site_reports(
+    settings: SettingValues, readers: set[CheckedDevice]
+) -> tuple[dict[CheckedDevice, LastHeartbeat], dict[str, CheckResult]]:
+    """Returns the devices' last heartbeats, and the lasting faults of nests' pictures."""
+    last_heartbeats = {}
+    picture_faults = {}
+    with suppress(ServerError, psycopg.Error):  # the check of that server has reported it
         if "POSTGRES_URL" in settings:
-            pulses = devices.recorded_pulses(settings["POSTGRES_URL"])
-            faults = pictures.recorded_faults(settings["POSTGRES_URL"])
+            last_heartbeats = heartbeats.recorded_heartbeats(settings["POSTGRES_URL"])
+            picture_faults = pictures.recorded_faults(settings["POSTGRES_URL"])
         elif settings:
-            pulses = devices.heard_pulses(settings["MQTT_URL"], readers)
-    cameras = [(barn.id, camera) for barn in site.barns for camera in barn.cameras]
-    near = [(barn, camera) for barn, camera in cameras if camera.source and "barn" in places_of(settings)]
-    with ThreadPoolExecutor(AT_ONCE) as threads:
-        for findings in threads.map(lambda pair: devices.try_camera(pair[0], pair[1], folder), near):
-            yield from (finding for finding in findings if finding.subject not in faults)
-    yield from faults.values()
-    for barn_id, camera in cameras:
-        if (barn_id, camera) not in near:
-            place = "camera", barn_id, camera.id
-            yield devices.judge(place, pulses.get(place), ours=bool(camera.source))
-    if settings:
-        yield from (devices.judge(place, pulses.get(place), ours=True) for place in sorted(readers))
-    else:
-        yield from (found for barn in site.barns for line in barn.lines for found in devices.try_line(site, barn, line))
+            last_heartbeats = heartbeats.listen_for_readers(settings["MQTT_URL"], readers)
+    return last_heartbeats, picture_faults
+
+
+def _split_cameras(site: Site, settings: SettingValues) -> tuple[list[tuple[str, Camera]], list[tuple[str, Camera]]]:
+    """Returns the cameras that this machine can try, and then the others, each with its barn."""
+    is_in_a_barn = "barn" in buildings_of(settings)
+    local = []
+    others = []
+    for barn in site.barns:
+        for camera in barn.cameras:
+            if camera.source and is_in_a_barn:
+                local.append((barn.id, camera))
+            else:
+                others.append((barn.id, camera))
+    return local, others
+
+
+def _try_cameras(
+    cameras: list[tuple[str, Camera]], site_folder: Path, picture_faults: dict[str, CheckResult]
+) -> Iterator[CheckResult]:
+    """Yields the cameras' results. A nest's recorded fault takes the place of what one frame shows of it."""
+
+    def try_one(barn_and_camera: tuple[str, Camera]) -> list[CheckResult]:
+        barn, camera = barn_and_camera
+        return devices.try_camera(barn, camera, site_folder)
+
+    with ThreadPoolExecutor(CAMERAS_AT_ONCE) as pool:
+        for results in pool.map(try_one, cameras):
+            yield from (result for result in results if result.subject not in picture_faults)
+    yield from picture_faults.values()
+
+
+def _try_lines(site: Site) -> Iterator[CheckResult]:
+    for barn in site.barns:
+        for line in barn.lines:
+            yield from devices.try_line(site, barn, line)

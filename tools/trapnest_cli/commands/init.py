@@ -1,4 +1,4 @@
-"""`trapnest init`: a new site with fresh secrets. Running it again changes no secret and no site file."""
+"""`trapnest init` writes a new site with fresh secrets. Running it again changes no secret and no site file."""
 
 import os
 import re
@@ -11,7 +11,7 @@ from trapnest.errors import InputError, first_fault
 from trapnest.site import Site, load_site
 from trapnest.site.writing import document_of, site_text
 from trapnest_host.env_files import add_barn_box, container_user, write_env
-from trapnest_host.files import write_secret
+from trapnest_host.files import PRIVATE_FOLDER, write_secret
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -23,35 +23,51 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    folder, site_file = args.folder, args.folder / "site" / "site.yaml"
-    if args.office and not (args.barn and re.fullmatch(r"[\w.-]+(:\d{1,5})?", args.office)):
+    folder: Path = args.folder
+    site_file = folder / "site" / "site.yaml"
+    env_file = folder / ".env"
+    if args.office and not (args.barn and _is_address(args.office)):
         raise InputError("Give the office's address and each barn that has a box: --office 192.168.1.10 --barn north")
-    site = load_site(site_file) if site_file.exists() else _write_site(site_file, args)
+    site = load_site(site_file) if site_file.exists() else _write_new_site(site_file, args)
     barns = [site.barn(name).id for name in args.barn]
-    for shared in (site_file.parent, folder / "backups"):
-        shared.mkdir(mode=0o700, exist_ok=True)
-    for shared in (site_file, site_file.parent, folder / "backups"):
-        if os.geteuid() == 0 and shared.stat().st_uid == 0:
-            os.chown(shared, *container_user())
-    write_env(folder / ".env", {})
+    _prepare_mounts(site_file, folder / "backups")
+    write_env(env_file, {})
     print(f"The site is {site_file}: {site.species}, in the time zone {site.timezone}.")
-    print(f"Its secrets are in {folder / '.env'}. Sign in to the pages with its TRAPNEST_TOKEN.")
-    for barn in barns if args.office else ():
-        print(f"Copy {add_barn_box(folder, barn, args.office)} to the box in {barn}, as .env.")
-    print(f"Start with `docker compose up -d`, or with\n  trapnest up --env {folder / '.env'}", end=" ")
-    print(f"--site {site_file} --data {folder / 'data'}")
+    print(f"Its secrets are in {env_file}. Sign in to the pages with its TRAPNEST_TOKEN.")
+    if args.office:
+        for barn in barns:
+            box_file = add_barn_box(folder, barn, args.office)
+            print(f"Copy {box_file} to the box in {barn}, as .env.")
+    print("Start with `docker compose up -d`, or with")
+    print(f"  trapnest up --env {env_file} --site {site_file} --data {folder / 'data'}")
 
 
-def _write_site(path: Path, args: Namespace) -> Site:
+def _is_address(text: str) -> bool:
+    """Returns whether the text is HOST or HOST:PORT."""
+    return bool(re.fullmatch(r"[\w.-]+(:\d{1,5})?", text))
+
+
+def _write_new_site(path: Path, args: Namespace) -> Site:
     barns = [{"id": name} for name in args.barn or ["main"]]
+    timezone = args.timezone or _machine_timezone()
     try:
-        site = Site.model_validate({"timezone": args.timezone or _own_zone(), "species": args.species, "barns": barns})
+        site = Site.model_validate({"timezone": timezone, "species": args.species, "barns": barns})
     except ValidationError as error:
         raise InputError(first_fault(error)) from None
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    path.parent.mkdir(mode=PRIVATE_FOLDER, parents=True, exist_ok=True)
     write_secret(path, site_text(document_of(site)))
     return site
 
 
-def _own_zone() -> str:
-    return str(Path("/etc/localtime").resolve()).partition("zoneinfo/")[2] or "UTC"
+def _machine_timezone() -> str:
+    zone_file = str(Path("/etc/localtime").resolve())
+    return zone_file.partition("zoneinfo/")[2] or "UTC"
+
+
+def _prepare_mounts(site_file: Path, backups: Path) -> None:
+    """Makes the folders that compose mounts. What root owns goes to the containers' user, who must write there."""
+    for folder in (site_file.parent, backups):
+        folder.mkdir(mode=PRIVATE_FOLDER, exist_ok=True)
+    for path in (site_file, site_file.parent, backups):
+        if os.geteuid() == 0 and path.stat().st_uid == 0:
+            os.chown(path, *container_user())

@@ -1,10 +1,11 @@
-"""`trapnest record`: the bus, as a file for `replay`."""
+"""`trapnest record` saves the bus to a file for `replay`."""
 
 import math
 import secrets
 import time
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import IO
 
 import orjson
 
@@ -15,7 +16,7 @@ from trapnest.recording import open_recording
 from trapnest_host.interrupts import until_interrupted
 from trapnest_host.running import add_data_argument, settings_of
 
-FLUSH_S = 5
+FLUSH_EVERY_S = 5  # trades what a power cut loses against the size of a compressed file
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -28,34 +29,62 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    _check_options(args)
+    url = args.mqtt or settings_of(args.data)["MQTT_URL"]
+    filters = [f"{topics.ROOT}/{args.barn}/#"] if args.all else _filters_for_replay(args.barn)
+    recorder = _BusRecorder()
+    name = f"record-{secrets.token_hex(4)}"
+    with until_interrupted(), Bus(url, name, filters, announce=False) as bus, open_recording(args.out) as file:
+        print(f"Recording to {args.out}. Ctrl-C ends it.", flush=True)
+        recorder.record(bus, file, duration_s=60 * args.minutes)
+    summary = f"Saved {recorder.saved:,} messages in {args.out}"
+    if recorder.skipped:
+        summary += f", leaving out {recorder.skipped:,} that were not JSON"
+    print(summary)
+
+
+def _check_options(args: Namespace) -> None:
     if not (args.mqtt or args.data):
         raise InputError("Give --data, the folder that `trapnest up` uses, or --mqtt, a broker's address")
     if args.out.exists():
         raise InputError(f"{args.out} is there already, and a recording cannot be made again. Choose another name")
     if "/" in args.barn or "#" in args.barn or not args.barn:
         raise InputError(f"{args.barn!r} is no barn's id")
-    heard = [c for c in topics.CHANNELS if "counter" in c.receivers and c not in (topics.CONFIG, topics.RECEIPT)]
-    filters = [f"{topics.ROOT}/{args.barn}/#"] if args.all else [channel.filter(args.barn) for channel in heard]
-    url, saved, skipped = args.mqtt or settings_of(args.data)["MQTT_URL"], 0, 0
-    name = f"record-{secrets.token_hex(4)}"
-    with until_interrupted(), Bus(url, name, filters, announce=False) as bus, open_recording(args.out) as file:
-        print(f"Recording to {args.out}. Ctrl-C ends it.", flush=True)
-        flushed_s, end_s = time.monotonic(), time.monotonic() + 60 * args.minutes
+
+
+def _filters_for_replay(barn: str) -> list[str]:
+    """Returns what the counter subscribes to, less the site, which `replay` takes from a file, and receipts."""
+    counter_channels = [channel for channel in topics.CHANNELS if "counter" in channel.receivers]
+    return [channel.filter(barn) for channel in counter_channels if channel not in (topics.CONFIG, topics.RECEIPT)]
+
+
+class _BusRecorder:
+    """Copies messages to a file. It keeps its counts, which are wanted after Ctrl-C has ended the copying."""
+
+    def __init__(self) -> None:
+        self.saved = 0
+        self.skipped = 0
+
+    def record(self, bus: Bus, file: IO[bytes], duration_s: float) -> None:
+        flushed_s = time.monotonic()
+        end_s = flushed_s + duration_s
         while (left_s := end_s - time.monotonic()) > 0:
-            lines = [_line(message.topic, message.payload) for message in bus.receive_raw(min(left_s, 1))]
-            saved, skipped = saved + len(lines) - lines.count(b""), skipped + lines.count(b"")
+            messages = bus.receive_raw(min(left_s, 1))
+            lines = [line for message in messages if (line := _json_line(message.topic, message.payload))]
+            self.saved += len(lines)
+            self.skipped += len(messages) - len(lines)
             file.write(b"".join(lines))
-            if time.monotonic() - flushed_s >= FLUSH_S:
+            if time.monotonic() - flushed_s >= FLUSH_EVERY_S:
                 flushed_s = time.monotonic()
                 file.flush()
-    print(
-        f"Saved {saved:,} messages in {args.out}" + (f", leaving out {skipped:,} that were not JSON" if skipped else "")
-    )
 
 
-def _line(topic: str, payload: bytes | bytearray) -> bytes:
-    """As it was sent, even if malformed, so that `replay` sets aside what the live counter did."""
+def _json_line(topic: str, payload: bytes | bytearray) -> bytes | None:
+    """Returns a message's line, or None if it is not JSON.
+
+    Any JSON is kept, even a malformed message, so that `replay` sets aside what the live counter did.
+    """
     try:
         return orjson.dumps({"topic": topic, "payload": orjson.loads(payload)}) + b"\n"
     except (ValueError, TypeError):
-        return b""
+        return None

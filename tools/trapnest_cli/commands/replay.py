@@ -1,4 +1,4 @@
-"""`trapnest replay`: the visits in a recording of the bus."""
+"""`trapnest replay` finds the visits in a recording of the bus."""
 
 import sys
 from argparse import ArgumentParser, Namespace
@@ -10,23 +10,26 @@ from trapnest.errors import InputError
 from trapnest.recording import Recording
 from trapnest.site import load_site
 from trapnest.visit_table import VisitTable
+from trapnest_cli.options import add_method_argument
+from trapnest_cli.visit_summary import summarise_visits
 from trapnest_counter.counter import METHODS, Counter
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("recording", type=Path, help="JSON Lines of topic and payload: plain, .xz, .gz or .bz2")
     parser.add_argument("--site", type=Path, required=True, help="the site file")
-    parser.add_argument("--method", choices=METHODS, default="ledger", help="debounce is the paper's (default: ledger)")
+    add_method_argument(parser, METHODS)
     parser.add_argument("--out", type=Path, required=True, help="the folder for visits.csv")
 
 
 def run(args: Namespace) -> None:
     site = load_site(args.site)
-    counter, table = Counter(site, args.method), VisitTable()
-    size = args.recording.stat().st_size
+    counter = Counter(site, args.method)
+    table = VisitTable()
+    size_bytes = args.recording.stat().st_size
     args.out.mkdir(parents=True, exist_ok=True)
-    with tqdm(total=size, desc="Replaying", unit="B", unit_scale=True, leave=False, disable=None) as bar:
-        recording = Recording(args.recording, lambda done: bar.update(done - bar.n))
+    with tqdm(total=size_bytes, desc="Replaying", unit="B", unit_scale=True, leave=False, disable=None) as progress:
+        recording = Recording(args.recording, lambda read_bytes: progress.update(read_bytes - progress.n))
         for event in recording:
             if results := counter.handle(event):
                 table.add(results)
@@ -37,11 +40,14 @@ def run(args: Namespace) -> None:
         if not visits:
             raise InputError(f"{mismatch}. Give the site file that it was recorded with")
         print(f"{mismatch}. Their messages were ignored.", file=sys.stderr)
+    _warn_of_damage(recording)
+    path = args.out / "visits.csv"
+    table.write(path, site.zone)
+    print(f"{recording.lines:,} messages: {summarise_visits(visits)}. Wrote {path}")
+
+
+def _warn_of_damage(recording: Recording) -> None:
     if recording.rejected:
         print(f"Set aside {recording.rejected} malformed lines; the first is {recording.first_fault}", file=sys.stderr)
     if recording.damage:
-        print(f"{args.recording} is {recording.damage}. What came before was counted.", file=sys.stderr)
-    path = args.out / "visits.csv"
-    table.write(path, site.zone)
-    eggs, doubts = sum(visit.eggs or 0 for visit in visits), sum(visit.review for visit in visits)
-    print(f"{recording.lines:,} messages: {len(visits):,} visits, {eggs:,} eggs, {doubts:,} to review. Wrote {path}")
+        print(f"{recording.path} is {recording.damage}. What came before was counted.", file=sys.stderr)

@@ -1,18 +1,23 @@
-"""`trapnest restore`: put a backup back, having first saved what it replaces."""
+"""`trapnest restore` puts a backup back, having first saved what it replaces."""
 
 import time
 from argparse import ArgumentParser, Namespace
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
+from zipfile import ZipFile
 
 from trapnest.errors import InputError
-from trapnest_cli.backups.archive import LOGINS, SITE, opened, put_back, write_backup
-from trapnest_cli.backups.stores import STORES, stores_of
-from trapnest_host.files import write_secret
+from trapnest_cli.backups.archive import SITE_FILE, open_backup
+from trapnest_cli.backups.restoring import restore_backup
+from trapnest_cli.backups.saving import write_backup
+from trapnest_cli.backups.stores import STORES, open_stores
+from trapnest_host.files import PRIVATE_FOLDER, write_secret
+from trapnest_host.logins import LOGINS_FILE
 from trapnest_host.pause import PauseRequest
 from trapnest_host.presence import ServicePresence
-from trapnest_host.running import SETTINGS_FILE, Settings, add_data_argument, find_settings, is_up
+from trapnest_host.running import add_data_argument, find_settings, is_up
 from trapnest_host.services import SERVICES
+from trapnest_host.settings import SettingValues, url_setting
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -22,35 +27,49 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     data: Path = args.data
-    with opened(args.backup) as (archive, manifest):
-        fresh = not (find_settings(data) or (data / LOGINS).exists())
-        if fresh and LOGINS in archive.namelist():  # so that sensors and bookmarks go on working
-            data.mkdir(mode=0o700, parents=True, exist_ok=True)
-            write_secret(data / LOGINS, archive.read(LOGINS).decode())
-        wanted = [name for name in STORES if name in manifest]
-        with stores_of(data, wanted) as settings:
-            if missing := [name for name in wanted if f"{name.upper()}_URL" not in settings]:
-                raise InputError(
-                    f"This backup holds {missing[0]}'s data, and {data} runs none. Is it another machine's?"
-                )
+    with open_backup(args.backup) as (archive, manifest):
+        is_new_site = not find_settings(data) and not (data / LOGINS_FILE).exists()
+        if is_new_site:
+            _adopt_logins(archive, data)
+        saved_stores = [name for name in STORES if name in manifest]
+        with open_stores(data, saved_stores) as settings:
+            _require_stores(saved_stores, settings, data)
             with _services_stopped(data, settings):
-                if not fresh:
-                    former = args.backup.with_name(time.strftime("before-restore-%Y-%m-%d-%H%M%S.zip"))
-                    write_backup(former, data, settings)
-                    print(f"What was there is in {former}.")
-                put_back(archive, manifest, data, settings)
+                if not is_new_site:
+                    safety_copy = args.backup.with_name(time.strftime("before-restore-%Y-%m-%d-%H%M%S.zip"))
+                    write_backup(safety_copy, data, settings)
+                    print(f"What was there is in {safety_copy}.")
+                restore_backup(archive, manifest, data, settings)
         print(f"Restored the backup of {manifest['made']}.")
-        if SITE in archive.namelist() and "SITE" not in settings:
-            print(f"Start it with `trapnest up --site {data / SITE} --data {data}`.")
+        if SITE_FILE in archive.namelist() and "SITE" not in settings:
+            print(f"Start it with `trapnest up --site {data / SITE_FILE} --data {data}`.")
 
 
-def _services_stopped(data: Path, settings: Settings) -> AbstractContextManager[None]:
-    if is_up(data) and (data / SETTINGS_FILE).exists():
-        return PauseRequest(data).taken()
-    if "MQTT_URL" in settings:
-        with ServicePresence(settings["MQTT_URL"]) as attendance:
-            online = {name for name, status in attendance.earlier.items() if status.online}
-        here = f"-{settings['BARNS']}" if settings.get("PLACE") == "barn" else ""
-        if running := [service for service in SERVICES if f"{service}{here}" in online]:
-            raise InputError(f"Run `docker compose stop {' '.join(running)}` first, and `docker compose up -d` after")
+def _adopt_logins(archive: ZipFile, data: Path) -> None:
+    """Gives a new site the backup's ports and passwords, so that sensors and bookmarks go on working."""
+    if LOGINS_FILE in archive.namelist():
+        data.mkdir(mode=PRIVATE_FOLDER, parents=True, exist_ok=True)
+        write_secret(data / LOGINS_FILE, archive.read(LOGINS_FILE).decode())
+
+
+def _require_stores(names: list[str], settings: SettingValues, data: Path) -> None:
+    for name in names:
+        if url_setting(name) not in settings:
+            raise InputError(f"This backup holds {name}'s data, and {data} runs none. Is it another machine's?")
+
+
+def _services_stopped(data: Path, settings: SettingValues) -> AbstractContextManager[None]:
+    """Returns a context in which no service runs. `up` can be asked to stop them, but compose cannot."""
+    if is_up(data):
+        return PauseRequest(data).paused()
+    if "MQTT_URL" in settings and (running := _running_services(settings)):
+        raise InputError(f"Run `docker compose stop {' '.join(running)}` first, and `docker compose up -d` after")
     return nullcontext()
+
+
+def _running_services(settings: SettingValues) -> list[str]:
+    """Returns the services that run on this machine. Those of a barn box bear its barn's name at the broker."""
+    with ServicePresence(settings["MQTT_URL"]) as presence:
+        online = {name for name, status in presence.retained.items() if status.online}
+    suffix = f"-{settings['BARNS']}" if settings.get("PLACE") == "barn" else ""
+    return [service for service in SERVICES if service + suffix in online]

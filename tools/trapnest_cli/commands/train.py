@@ -1,4 +1,4 @@
-"""`trapnest train`"""
+"""`trapnest train` trains a model on labelled pictures. Each option is a field of `TrainRequest`."""
 
 import argparse
 import time
@@ -11,29 +11,28 @@ from pathlib import Path
 from trapnest.errors import InputError
 from trapnest_trainer.request import DEFAULT_ARCH, TrainRequest
 
-
-def _between(kind: Callable[[str], float], low: float, high: float) -> Callable[[str], float]:
-    def number(text: str) -> float:
-        if not low <= (value := kind(text)) <= high:
-            raise argparse.ArgumentTypeError(f"must be from {low} to {high}")
-        return value
-
-    return number
+_TRAINING_PACKAGES = ("torch", "torchvision", "timm", "onnx")
+_WEEK_MINUTES = 7 * 24 * 60
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("data", nargs="+", type=Path, metavar="DATA", help="a folder of pictures with YOLO, COCO or Pascal VOC labels")
     add("--out", required=True, type=Path, metavar="M.onnx", help="the model to write")
-    length = parser.add_mutually_exclusive_group().add_argument
-    length(
-        "--minutes", type=_between(float, 0.1, 10_080), default=TrainRequest.minutes, help="for all of it (default 10)"
+    length = parser.add_mutually_exclusive_group()
+    length.add_argument(
+        "--minutes",
+        type=_between(float, 0.1, _WEEK_MINUTES),
+        default=TrainRequest.minutes,
+        help="for all of it (default 10)",
     )
-    length("--steps", type=_between(int, 1, 10**8), help="train for this many steps, however long they take")
-    origin = parser.add_mutually_exclusive_group().add_argument
-    origin("--start", type=Path, metavar="M.onnx", help="an earlier model to start from")
-    origin("--backbone", metavar="NAME", help="start from this timm backbone, which is downloaded")
-    origin("--no-pretrained", dest="pretrained", action="store_false", help="start from random weights")
+    length.add_argument(
+        "--steps", type=_between(int, 1, 10**8), help="train for this many steps, however long they take"
+    )
+    origin = parser.add_mutually_exclusive_group()
+    origin.add_argument("--start", type=Path, metavar="M.onnx", help="an earlier model to start from")
+    origin.add_argument("--backbone", metavar="NAME", help="start from this timm backbone, which is downloaded")
+    origin.add_argument("--no-pretrained", dest="pretrained", action="store_false", help="start from random weights")
     add("--arch", help=f"{DEFAULT_ARCH} (the default), yolov4, tiny-yolov3, et-yolo, yolov3 or yolov3-se")
     add("--width", type=_between(float, 0.05, 1), help="the share of its channels that a paper's network keeps")
     add(
@@ -56,10 +55,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    started = time.monotonic()
-    if missing := [name for name in ("torch", "torchvision", "timm", "onnx") if find_spec(name) is None]:
+    started_s = time.monotonic()  # --minutes includes the time that torch takes to load
+    missing = [name for name in _TRAINING_PACKAGES if find_spec(name) is None]
+    if missing:
         raise InputError(f"training needs {', '.join(missing)}. Install Trapnest with its `train` extra.")
     from trapnest_trainer.training import train  # torch takes seconds to load, which --help should not
 
-    order = TrainRequest(**{field.name: getattr(args, field.name) for field in fields(TrainRequest)})
-    train(order, started, partial(print, flush=True))
+    request = TrainRequest(**{field.name: getattr(args, field.name) for field in fields(TrainRequest)})
+    train(request, started_s, partial(print, flush=True))
+
+
+def _between(parse: Callable[[str], float], low: float, high: float) -> Callable[[str], float]:
+    """Returns an argparse type that takes a number within limits."""
+
+    def number(text: str) -> float:  # argparse shows this name, as in "invalid number value"
+        value = parse(text)
+        if not low <= value <= high:
+            raise argparse.ArgumentTypeError(f"must be from {low} to {high}")
+        return value
+
+    return number

@@ -1,1 +1,1 @@
-"""What `trapnest count` does: from photos of trees to fruit counts and a yield."""
+"""The work of `trapnest count`: from photos of trees to counts of fruit and an estimate of the yield."""

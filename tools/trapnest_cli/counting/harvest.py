@@ -1,8 +1,8 @@
-"""From the fruit that photos show to the fruit that trees bear: a ratio estimate in two phases.
+"""Estimates the fruit that trees bear from the fruit that photos show: a ratio estimator under two-phase sampling.
 
 Leaves hide fruit, and a fruit may show from two sides. Hand counts of a few trees give the ratio of all to seen, which
-is applied to every photographed tree, and their mean to the trees with no photos. The interval has both doubts: how
-the ratio varies between trees, and how trees vary. Both sets of trees are taken to be chosen at random.
+is applied to every photographed tree, and their mean to the trees with no photos. The interval covers both sources of
+error: how the ratio varies between trees, and how trees vary. Both sets of trees are taken to be chosen at random.
 """
 
 import math
@@ -10,43 +10,73 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 CONFIDENCE = 0.95
-FEWEST_HAND_COUNTS = 3  # two would give an interval 25 standard errors wide
+MIN_HAND_COUNTS = 3  # for an interval; two would give one that is 25 standard errors wide
+_INTEGRATION_STEPS = 4000  # enough for Student's t to agree with printed tables
 
 
-class Estimate(NamedTuple):
+class YieldEstimate(NamedTuple):
+    """The estimated number of fruit in an orchard."""
+
     ratio: float
-    """Fruit on a tree for each that its photos show."""
+    """The fruit on a tree for each that its photos show."""
     fruit: float
     interval: tuple[float, float] | None
+    """The confidence interval, which is None where too few trees were counted by hand."""
 
 
-def estimate(pairs: Sequence[tuple[int, float]], others: Sequence[int], trees: int) -> Estimate | None:
-    """`pairs` are trees' seen and hand counts, `others` the seen counts of the rest, and `trees` is all there are."""
+def estimate(pairs: Sequence[tuple[int, float]], others: Sequence[int], trees: int) -> YieldEstimate | None:
+    """Returns the yield of so many trees, or None if no hand-counted tree shows any fruit.
+
+    `pairs` are the seen and hand counts of some trees, and `others` the seen counts of the other photographed ones.
+    """
     seen, hand = np.array(pairs, float).reshape(-1, 2).T
     if not seen.any():
         return None
-    photographed = np.concatenate([seen, others])
-    counted, ratio = len(pairs), float(hand.sum() / seen.sum())
-    fruit = trees * ratio * float(photographed.mean())
-    if counted == trees:
-        return Estimate(ratio, fruit, (fruit, fruit))
-    if np.count_nonzero(seen) < FEWEST_HAND_COUNTS:
-        return Estimate(ratio, fruit, None)
-    misses = hand - ratio * seen
-    # A tree draws the ratio towards itself by its share of the fruit, so its miss looks smaller than a new tree's.
-    scatter = np.mean(misses**2 / (1 - seen / seen.sum())) * (photographed.mean() / seen.mean()) ** 2
-    of_ratio = (1 / counted - 1 / len(photographed)) * scatter
-    spread = hand.var(ddof=1) if not others else ratio**2 * photographed.var(ddof=1) + scatter
-    of_trees = (1 / len(photographed) - 1 / trees) * spread
-    # Each part takes its own t: a few hand counts should not widen what many photos have settled.
-    reach = trees * math.sqrt(t_of(counted - 1) ** 2 * of_ratio + t_of(len(photographed) - 1) ** 2 * of_trees)
-    return Estimate(ratio, fruit, (max(fruit - reach, float(hand.sum())), fruit + reach))
+    all_seen = np.concatenate([seen, others])
+    ratio = float(hand.sum() / seen.sum())
+    fruit = trees * ratio * float(all_seen.mean())
+    if len(pairs) == trees:
+        return YieldEstimate(ratio, fruit, (fruit, fruit))
+    if np.count_nonzero(seen) < MIN_HAND_COUNTS:
+        return YieldEstimate(ratio, fruit, None)
+    margin = trees * _margin_per_tree(seen, hand, all_seen, ratio, trees)
+    lowest = max(fruit - margin, float(hand.sum()))  # the fruit that were counted by hand are certainly there
+    return YieldEstimate(ratio, fruit, (lowest, fruit + margin))
 
 
-def t_of(freedom: int) -> float:
-    """Student's t for a two-sided interval. With t = √freedom tan(angle), the density is a power of the cosine."""
-    angles = np.linspace(0, math.pi / 2, 4001)
-    density = np.cos((angles[1:] + angles[:-1]) / 2) ** (freedom - 1)
-    return math.sqrt(freedom) * math.tan(np.interp(CONFIDENCE, density.cumsum() / density.sum(), angles[1:]))
+def _margin_per_tree(
+    seen: NDArray[np.float64], hand: NDArray[np.float64], all_seen: NDArray[np.float64], ratio: float, trees: int
+) -> float:
+    """Returns half the width of the confidence interval of the mean fruit on a tree."""
+    counted = len(seen)
+    photographed = len(all_seen)
+    residuals = hand - ratio * seen
+    # A tree draws the ratio towards itself by its share of the fruit, so its residual looks smaller than a new tree's.
+    leverage = seen / seen.sum()
+    residual_variance = np.mean(residuals**2 / (1 - leverage)) * (all_seen.mean() / seen.mean()) ** 2
+    if photographed == counted:
+        tree_variance = hand.var(ddof=1)
+    else:
+        tree_variance = ratio**2 * all_seen.var(ddof=1) + residual_variance
+    variance_from_ratio = (1 / counted - 1 / photographed) * residual_variance
+    variance_from_trees = (1 / photographed - 1 / trees) * tree_variance
+    # Each part takes its own t, since a few hand counts should not widen what many photos have settled.
+    ratio_part = student_t(counted - 1) ** 2 * variance_from_ratio
+    trees_part = student_t(photographed - 1) ** 2 * variance_from_trees
+    return math.sqrt(ratio_part + trees_part)
+
+
+def student_t(degrees_of_freedom: int) -> float:
+    """Returns the critical value of Student's t for a two-sided interval, by numerical integration.
+
+    With t = sqrt(degrees of freedom) * tan(angle), the density is a power of the angle's cosine.
+    """
+    angles = np.linspace(0, math.pi / 2, _INTEGRATION_STEPS + 1)
+    midpoints = (angles[1:] + angles[:-1]) / 2
+    density = np.cos(midpoints) ** (degrees_of_freedom - 1)
+    cumulative = density.cumsum() / density.sum()
+    critical_angle = np.interp(CONFIDENCE, cumulative, angles[1:])
+    return math.sqrt(degrees_of_freedom) * math.tan(critical_angle)

@@ -1,0 +1,14 @@
+"""The options that several commands share. Those that need heavy imports stand beside the code that uses them."""
+
+from argparse import ArgumentParser
+from collections.abc import Collection
+
+
+def add_quick_argument(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--quick", action="store_true", help="use the quick network alone: far faster, and less often right"
+    )
+
+
+def add_method_argument(parser: ArgumentParser, methods: Collection[str]) -> None:
+    parser.add_argument("--method", choices=methods, default="ledger", help="debounce is the paper's (default: ledger)")
