@@ -1,8 +1,13 @@
 """Makes a large record inside Postgres, for `benchmarks.api`."""
 
+import math
+
 from trapnest.store.schema import Connection
 
-PER_BARN = 500  # birds, with a nest for every five
+BIRDS_PER_BARN = 500
+BIRDS_PER_NEST = 5
+BIRDS_PER_PEN = 10
+_NESTS_PER_CAMERA = 4
 _FIRST_TAG = 999_000_000_000_001
 _SET_EVERY = 12  # of the eggs, one in so many is coded and set
 
@@ -13,12 +18,13 @@ INSERT INTO birds (id, sex, hatched, sire, dam, line)
 SELECT 'G' || n, 'female', current_date - %(days)s - 200, 'S' || n / 40, 'D' || n / 8, 'L' || mod(n / 40, 4)
 FROM generate_series(0, %(birds)s - 1) n;
 INSERT INTO bands (tag, bird) SELECT {_FIRST_TAG} + n, 'G' || n FROM generate_series(0, %(birds)s - 1) n;
-INSERT INTO moves (bird, pen) SELECT 'G' || n, 'P' || n / 10 FROM generate_series(0, %(birds)s - 1) n;
+INSERT INTO moves (bird, pen) SELECT 'G' || n, 'P' || n / {BIRDS_PER_PEN} FROM generate_series(0, %(birds)s - 1) n;
 INSERT INTO matings (pen, sire, first_day)
 SELECT 'P' || n, 'S' || n, current_date - %(days)s - 30 FROM generate_series(0, %(birds)s / 10) n;
 INSERT INTO visits
-SELECT left(md5(turn || '/' || n), 20), 1, false, 'b' || n / {PER_BARN},
-    'n' || mod(mod(n, {PER_BARN}) / 5 + (random() * 1.5)::int, {PER_BARN // 5}),
+SELECT left(md5(turn || '/' || n), 20), 1, false, 'b' || n / {BIRDS_PER_BARN},
+    'n' || mod(mod(n, {BIRDS_PER_BARN}) / {BIRDS_PER_NEST} + (random() * 1.5)::int,
+        {BIRDS_PER_BARN // BIRDS_PER_NEST}),
     CASE WHEN random() > 0.01 THEN ({_FIRST_TAG} + n)::text END,
     start, start + interval '5 min' + eggs * interval '40 min', eggs,
     CASE WHEN eggs = 1 AND random() < 0.05 THEN 'inferred' ELSE 'seen' END, 0.9 + random() / 10, random() < 0.01,
@@ -29,7 +35,8 @@ FROM (SELECT turn, n,
         (mod(turn + 2 * n, 4) = 0 AND random() < 0.95)::int AS eggs
     FROM (SELECT generate_series(0, 2 * %(days)s - 1) AS turn OFFSET 0) turns,
         LATERAL (SELECT generate_series(turn * 0, %(birds)s - 1) AS n) birds OFFSET 0) drawn;
-INSERT INTO gaps SELECT 'g' || n, 1, false, 'b' || mod(n, (%(birds)s - 1) / {PER_BARN} + 1), 'camera', 'c' || mod(n, 7),
+INSERT INTO gaps
+SELECT 'g' || n, 1, false, 'b' || mod(n, (%(birds)s - 1) / {BIRDS_PER_BARN} + 1), 'camera', 'c' || mod(n, 7),
     start, start + interval '1 h', ''
 FROM (SELECT n, now() - (1 + random() * (%(days)s - 1)) * interval '1 day' AS start
     FROM generate_series(1, %(birds)s) n) g;
@@ -46,17 +53,26 @@ def tag_of(bird: int) -> str:
 
 
 def site_for(birds: int) -> dict[str, object]:
-    def camera(number: int) -> dict[str, object]:
-        corners = [[[x / 4, 0.1], [x / 4 + 0.2, 0.1], [x / 4 + 0.2, 0.9], [x / 4, 0.9]] for x in range(4)]
-        return {"id": f"c{number}", "nests": [{"id": f"n{4 * number + x}", "polygon": corners[x]} for x in range(4)]}
-
-    cameras = range(PER_BARN // 20)
-    barns = [{"id": f"b{n}", "cameras": [camera(c) for c in cameras]} for n in range((birds - 1) // PER_BARN + 1)]
+    """Returns the document of a site with the barns and nests that `fill` uses."""
+    cameras_per_barn = BIRDS_PER_BARN // BIRDS_PER_NEST // _NESTS_PER_CAMERA
+    barns = []
+    for barn in range(math.ceil(birds / BIRDS_PER_BARN)):
+        barns.append({"id": f"b{barn}", "cameras": [_camera(number) for number in range(cameras_per_barn)]})
     return {"timezone": "UTC", "species": "goose", "barns": barns}
 
 
+def _camera(number: int) -> dict[str, object]:
+    nests = []
+    for place in range(_NESTS_PER_CAMERA):
+        left = place / _NESTS_PER_CAMERA
+        right = left + 0.2
+        polygon = [[left, 0.1], [right, 0.1], [right, 0.9], [left, 0.9]]
+        nests.append({"id": f"n{_NESTS_PER_CAMERA * number + place}", "polygon": polygon})
+    return {"id": f"c{number}", "nests": nests}
+
+
 def fill(record: Connection, birds: int, days: int) -> None:
-    """With the triggers off and the visits' indexes made afterwards, which is quicker and ends the same."""
+    """Bulk-loads the record. The triggers are off and the visits' indexes are built afterwards, which is quicker."""
     indexes = record.execute(
         "SELECT indexname, indexdef FROM pg_indexes WHERE tablename = 'visits' AND indexname <> 'visits_pkey'"
     ).fetchall()

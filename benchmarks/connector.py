@@ -1,4 +1,4 @@
-"""The time to drain a backlog to a webhook, beside a loop that only posts; and what the connector costs while idle."""
+"""Times the drain of a backlog to a webhook, beside a loop that only posts, and measures the idle connector."""
 
 import re
 import socket
@@ -6,11 +6,12 @@ import threading
 import time
 from argparse import ArgumentParser
 from http.client import HTTPConnection
+from typing import BinaryIO
 
 import psutil
 from psycopg.types.json import Json
 
-from benchmarks.rig import rig
+from benchmarks.local_servers import BenchmarkServers, local_servers
 from trapnest import store
 
 IDLE_S = 20
@@ -20,57 +21,84 @@ _VISITS = """INSERT INTO visits SELECT 'v' || n, 1, false, 'north', 'n' || n %% 
     ARRAY['She sat for 30 minutes; a laying visit usually takes 50 minutes.'], '{}' FROM generate_series(1, %s) n"""
 
 
-class Receiver:
-    """Does as little as a receiver can, so that the sender is what is measured."""
+class MinimalReceiver:
+    """A webhook's receiver that does as little as it can, so that the sender is what is measured."""
 
     def __init__(self) -> None:
-        self.listener = socket.create_server(("127.0.0.1", 0))
-        self.port: int = self.listener.getsockname()[1]
-        self.ids: set[bytes] = set()
-        self.body = b""
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        self.port: int = self._listener.getsockname()[1]
+        self.message_ids: set[bytes] = set()
+        self.last_body = b""
         threading.Thread(target=self._serve, daemon=True).start()
 
     def _serve(self) -> None:
         while True:
-            with self.listener.accept()[0] as sender, sender.makefile("rb") as stream:
-                while head := b"".join(iter(lambda: stream.readline().strip(b"\r\n"), b"")):
-                    self.body = stream.read(int(re.findall(rb"Content-Length: (\d+)", head)[0]))
-                    self.ids.update(re.findall(rb"msg_[0-9a-f]{32}", head))
+            sender, _ = self._listener.accept()
+            with sender, sender.makefile("rb") as stream:
+                while headers := _read_headers(stream):
+                    length = int(re.findall(rb"Content-Length: (\d+)", headers)[0])
+                    self.last_body = stream.read(length)
+                    self.message_ids.update(re.findall(rb"msg_[0-9a-f]{32}", headers))
                     sender.sendall(b"HTTP/1.1 204 No Content\r\n\r\n")
 
 
-def bare_post_s(receiver: Receiver) -> float:
-    connection, body, started_s = HTTPConnection("127.0.0.1", receiver.port), receiver.body, time.monotonic()
+def _read_headers(stream: BinaryIO) -> bytes:
+    """Returns a request's lines up to the empty one, run together. It is empty when the sender has closed."""
+    lines = []
+    while line := stream.readline().strip(b"\r\n"):
+        lines.append(line)
+    return b"".join(lines)
+
+
+def bare_post_s(receiver: MinimalReceiver) -> float:
+    """Returns the time of one POST of the last body, by the standard library on one connection."""
+    connection = HTTPConnection("127.0.0.1", receiver.port)
+    body = receiver.last_body
+    began_s = time.monotonic()
     for _ in range(BARE_POSTS):
         connection.request("POST", "/", body)
         connection.getresponse().read()
-    return (time.monotonic() - started_s) / BARE_POSTS
+    return (time.monotonic() - began_s) / BARE_POSTS
+
+
+def idle_share(servers: BenchmarkServers) -> float:
+    """Returns the share of a core that the connector uses while nothing happens."""
+    before_s = servers.cpu_s()
+    time.sleep(IDLE_S)
+    return servers.cpu_since_s(before_s)["connector"] / IDLE_S
+
+
+def measure_drain_s(servers: BenchmarkServers, receiver: MinimalReceiver, events: int) -> float:
+    """Records a backlog, adds a webhook to the site, and returns how long the connector takes to deliver it all."""
+    webhook = {"url": f"http://127.0.0.1:{receiver.port}/", "secret": "whsec_" + "A" * 32}
+    document = {"timezone": "UTC", "barns": [{"id": "north"}], "webhooks": [webhook]}
+    with store.connect(servers.urls["postgres_url"]) as record:
+        record.execute(_VISITS, [events])
+        before_s = servers.cpu_s()
+        began_s = time.monotonic()
+        record.execute("INSERT INTO site_versions (version, site) VALUES (1, %s)", [Json(document)])
+        while len(receiver.message_ids) < events:
+            time.sleep(0.1)
+        took_s = time.monotonic() - began_s
+        cpu_s = servers.cpu_since_s(before_s)
+    print(f"{events:,} events drained in {took_s:.1f} s: {events / took_s:,.0f} a second")
+    print(f"CPU: the connector {cpu_s['connector']:.1f} s, Postgres {cpu_s['postgres']:.1f} s", flush=True)
+    return took_s
 
 
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("--events", type=int, default=100_000)
-    events, receiver = parser.parse_args().events, Receiver()
-    hook = {"url": f"http://127.0.0.1:{receiver.port}/", "secret": "whsec_" + "A" * 32}
-    with rig() as site, store.connect(site.urls["postgres_url"]) as record:
-        site.start("connector")
-        before = site.cpu_s()
-        time.sleep(IDLE_S)
-        print(f"With no destination: {site.spent_s(before)['connector'] / IDLE_S:.2%} of a core", flush=True)
-        record.execute(_VISITS, [events])
-        before, started_s = site.cpu_s(), time.monotonic()
-        document = {"timezone": "UTC", "barns": [{"id": "north"}], "webhooks": [hook]}
-        record.execute("INSERT INTO site_versions (version, site) VALUES (1, %s)", [Json(document)])
-        while len(receiver.ids) < events:
-            time.sleep(0.1)
-        took_s, spent = time.monotonic() - started_s, site.spent_s(before)
-        print(f"{events:,} events drained in {took_s:.1f} s: {events / took_s:,.0f} a second")
-        print(f"CPU: the connector {spent['connector']:.1f} s, Postgres {spent['postgres']:.1f} s", flush=True)
+    events = parser.parse_args().events
+    receiver = MinimalReceiver()
+    with local_servers() as servers:
+        servers.start("connector")
+        print(f"With no destination: {idle_share(servers):.2%} of a core", flush=True)
+        took_s = measure_drain_s(servers, receiver, events)
         time.sleep(1)
-        before = site.cpu_s()
-        time.sleep(IDLE_S)
-        megabytes = psutil.Process(site.supervisor.pids["connector"]).memory_info().rss / 1e6
-        print(f"Idle with a webhook: {site.spent_s(before)['connector'] / IDLE_S:.2%} of a core, {megabytes:.0f} MB")
+        share = idle_share(servers)
+        megabytes = psutil.Process(servers.supervisor.pids["connector"]).memory_info().rss / 1e6
+        print(f"Idle with a webhook: {share:.2%} of a core, {megabytes:.0f} MB")
     bare_s = bare_post_s(receiver) * events
     print(f"A loop that only posts would take {bare_s:.1f} s. Ratio {took_s / bare_s:.2f}")
 

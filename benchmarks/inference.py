@@ -1,4 +1,4 @@
-"""CPU time for each nest: the shipped model beside YOLO26n at 320 pixels, on one thread, in the same run.
+"""Measures the CPU time for each nest of the shipped model beside YOLO26n at 320 pixels, on one thread.
 
 python -m benchmarks.inference [--yolo26n FILE.onnx] [--ultralytics FOLDER] [--model M]
 """
@@ -23,52 +23,55 @@ from trapnest.vision.runtime import CPU, Graph
 from trapnest_detector.nest_detection import WEAKEST_EVIDENCE
 
 ROUNDS = 60
-TARGET = 0.25
+TARGET = 0.25  # of YOLO26n's time
 SHAPES = {"square": (320, 320), "tall": (240, 320), "wide": (320, 180)}
 BATCHES = (1, 3, 12, 48)
 
 
 def crops(width: int, height: int, count: int) -> list[Image]:
-    """Blurred noise: a network's time does not depend on what it is shown."""
+    """Returns crops of blurred noise, since a network's time does not depend on what it is shown."""
     noise = np.random.default_rng(0).integers(0, 256, (count, height, width, 3), np.uint8)
     return [np.asarray(cv2.blur(each, (5, 5)), np.uint8) for each in noise]
 
 
 def time_ms(jobs: dict[str, Callable[[], object]], provider: str, rounds: int) -> dict[str, float]:
-    """The jobs take turns, so that a busy machine slows them alike."""
+    """Returns each job's median time. The jobs are interleaved, so that a busy machine slows them alike."""
     clock = time.process_time if provider == CPU else time.perf_counter
-    spent: dict[str, list[float]] = {name: [] for name in jobs}
+    times_ms: dict[str, list[float]] = {name: [] for name in jobs}
     for _ in range(rounds):
         for name, job in jobs.items():
             job()  # so that its weights are in the cache, as they are when it has the core to itself
             started_s = clock()
             job()
-            spent[name].append(1000 * (clock() - started_s))
-    return {name: median(times) for name, times in spent.items()}
+            times_ms[name].append(1000 * (clock() - started_s))
+    return {name: median(times) for name, times in times_ms.items()}
 
 
 def compare(ours: Model, peer_file: Path) -> None:
-    """Both from a crop's pixels to its boxes; and, to be strict, against the peer's network alone."""
-    peer, network = Model.load(peer_file), Graph(peer_file.read_bytes(), peer_file, threads=1)
+    """Times both models from a crop's pixels to its boxes. To be strict, it also times the peer's network alone."""
+    peer = Model.load(peer_file)
+    network = Graph(peer_file.read_bytes(), peer_file, threads=1)
     jobs: dict[str, Callable[[], object]] = {
         "network": partial(network.run, [np.full((3, 320, 320), 0.5, np.float32)]),
         "peer": partial(peer.detect_crops, crops(*SHAPES["square"], 1), WEAKEST_EVIDENCE),
     }
     jobs |= {name: partial(ours.detect_crops, crops(*size, 1), WEAKEST_EVIDENCE) for name, size in SHAPES.items()}
-    spent = time_ms(jobs, ours.provider, ROUNDS)
-    print(f"YOLO26n at 320 px: {spent['peer']:.2f} ms, {spent['network']:.2f} ms of it in the network")
+    times_ms = time_ms(jobs, ours.provider, ROUNDS)
+    print(f"YOLO26n at 320 px: {times_ms['peer']:.2f} ms, {times_ms['network']:.2f} ms of it in the network")
     for name in SHAPES:
-        whole, strict = spent[name] / spent["peer"], spent[name] / spent["network"]
-        print(f"{ours.name}, {name} nest: {spent[name]:.2f} ms, {whole:.3f} of YOLO26n, {strict:.3f} of its network")
+        whole = times_ms[name] / times_ms["peer"]
+        strict = times_ms[name] / times_ms["network"]
+        print(f"{ours.name}, {name} nest: {times_ms[name]:.2f} ms, {whole:.3f} of YOLO26n, {strict:.3f} of its network")
     print(f"The target is {TARGET} or less")
 
 
-def by_batch(ours: Model) -> None:
+def measure_batches(ours: Model) -> None:
+    """Prints the throughput at each size of batch."""
     jobs: dict[str, Callable[[], object]] = {
         str(count): partial(ours.detect_crops, crops(*SHAPES["square"], count), WEAKEST_EVIDENCE) for count in BATCHES
     }
-    for count, spent_ms in time_ms(jobs, ours.provider, ROUNDS // 10).items():
-        print(f"{count} at once: {1000 * int(count) / spent_ms:.0f} nests a second on {ours.provider}")
+    for count, batch_ms in time_ms(jobs, ours.provider, ROUNDS // 10).items():
+        print(f"{count} at once: {1000 * int(count) / batch_ms:.0f} nests a second on {ours.provider}")
 
 
 def main() -> None:
@@ -79,7 +82,7 @@ def main() -> None:
     args = parser.parse_args()
     cv2.setNumThreads(1)
     ours = Model.load(args.model, quick=True)
-    by_batch(ours)
+    measure_batches(ours)
     with TemporaryDirectory() as scratch:
         compare(ours, export_yolo26n(args.yolo26n or Path(scratch, "yolo26n.onnx"), args.ultralytics))
 

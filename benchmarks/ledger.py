@@ -1,4 +1,4 @@
-"""The ledger's accuracy beside the paper's method, on simulated flocks, and whether its confidence holds up."""
+"""Measures the ledger's accuracy beside the paper's method on simulated flocks, and the calibration of its confidence."""
 
 from argparse import ArgumentParser
 
@@ -8,6 +8,7 @@ from trapnest_sim.flock import SCENARIOS, SeasonScore, SimulatedSeason, calibrat
 
 
 def count(season: SimulatedSeason) -> dict[str, SeasonScore]:
+    """Counts a season by every method, and returns each one's score."""
     runs = {method: (Counter(season.site, method), VisitTable()) for method in METHODS}
     for event in season.events():
         for counter, table in runs.values():
@@ -29,17 +30,19 @@ def main() -> None:
     outcomes = []
     for name in args.scenarios or SCENARIOS:
         scores = count(SimulatedSeason(SCENARIOS[name], args.seed))
-        ours, paper = scores["ledger"], scores["debounce"]
+        ours = scores["ledger"]
+        paper = scores["debounce"]
+        error_ratio = (1 - ours.egg_accuracy) / max(1 - paper.egg_accuracy, 1e-9)
         outcomes += ours.outcomes
         print(
             f"| {name} | {ours.eggs} | {paper.egg_accuracy:.1%} | {ours.egg_accuracy:.1%} "
-            f"| {(1 - ours.egg_accuracy) / max(1 - paper.egg_accuracy, 1e-9):.2f} | {ours.sitting_f1:.1%} "
+            f"| {error_ratio:.2f} | {ours.sitting_f1:.1%} "
             f"| {ours.reviews / ours.eggs:.1%} | {ours.unmarked_errors / ours.eggs:.1%} |",
             flush=True,
         )
     print("\n| Visits | Mean confidence | Right |\n|---|---|---|")
-    for visits, said, right in calibration(outcomes):
-        print(f"| {visits} | {said:.1%} | {right:.1%} |")
+    for visits, confidence, right in calibration(outcomes):
+        print(f"| {visits} | {confidence:.1%} | {right:.1%} |")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Fruit and wild birds: how well `train` does with its defaults, and every network beside the default one.
+"""Measures how well `train` learns fruit and wild birds with its defaults, and with each other network.
 
 python -m benchmarks.networks DATA --minutes 30 --networks default
 python -m benchmarks.networks DATA --minutes 3 --threads 1 --seeds 0 1
@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.inference import time_ms
-from benchmarks.spending import run_trapnest
+from benchmarks.resource_usage import run_trapnest
 from trapnest.vision.datasets import read_dataset
 from trapnest.vision.model import Model
 from trapnest.vision.pictures import read_picture
@@ -20,7 +20,7 @@ from trapnest_trainer import model_file
 from trapnest_trainer.networks import ARCHITECTURES
 from trapnest_trainer.request import DEFAULT_ARCH
 
-SOUGHT = {"cherries": "cherry", "wild-birds": "goose"}
+TARGET_CLASSES = {"cherries": "cherry", "wild-birds": "goose"}
 NETWORKS = {
     "default": [],
     "default-blank": ["--no-pretrained"],
@@ -29,44 +29,48 @@ NETWORKS = {
 TIMED_ROUNDS = 15
 
 
-def accuracy(model: Model, data: Path) -> str:
-    sought = SOUGHT[data.name]
+def describe_accuracy(model: Model, data: Path) -> str:
+    """Describes the model's accuracy on the validation split, for the class that matters in the data set."""
+    target = TARGET_CLASSES[data.name]
     pictures = [picture for picture in read_dataset(data).pictures if picture.split == "val"]
     found = model.detect_whole([read_picture(picture.path) for picture in pictures], SCORING_FLOOR)
-    result = score([picture.boxes for picture in pictures], found, [sought]).classes[sought]
-    text = f"{sought} AP50 {result.ap50:.1%}, recall {result.recall:.1%}, {result.counted} found for {result.labelled}"
-    others = f", in {result.false_alarms} of {result.pictures_without} pictures of others"
-    return text + (others if result.pictures_without else "")
+    result = score([picture.boxes for picture in pictures], found, [target]).classes[target]
+    text = f"{target} AP50 {result.ap50:.1%}, recall {result.recall:.1%}, {result.counted} found for {result.labelled}"
+    if result.pictures_without:
+        text += f", in {result.false_alarms} of {result.pictures_without} pictures of others"
+    return text
 
 
-def size(path: Path) -> str:
-    form, network = model_file.read(path)
-    weights, history = sum(weight.numel() for weight in network.parameters()), form.training
+def describe_size(path: Path) -> str:
+    metadata, network = model_file.read(path)
+    weights = sum(weight.numel() for weight in network.parameters())
+    history = metadata.training
     return (
-        f"width {form.width}, {weights / 1e6:.1f} million weights, {path.stat().st_size / 1e6:.1f} MB, "
-        f"{history['precision']}, {form.whole_px} px, {history['steps']} steps"
+        f"width {metadata.width}, {weights / 1e6:.1f} million weights, {path.stat().st_size / 1e6:.1f} MB, "
+        f"{history['precision']}, {metadata.whole_px} px, {history['steps']} steps"
     )
 
 
-def speeds(models: dict[str, Path], data: Path) -> None:
-    """From a decoded picture to its boxes, on one thread, with no strong network. The first model is the baseline."""
+def compare_speeds(models: dict[str, Path], data: Path) -> None:
+    """Times each quick network from a decoded picture to its boxes, on one thread. The first is the baseline."""
     image = read_picture(read_dataset(data).pictures[0].path)
     loaded = {name: Model.load(path, quick=True) for name, path in models.items()}
     provider = next(iter(loaded.values())).provider
-    spent = time_ms(
-        {name: partial(each.detect_whole, [image]) for name, each in loaded.items()}, provider, TIMED_ROUNDS
+    times_ms = time_ms(
+        {name: partial(model.detect_whole, [image]) for name, model in loaded.items()}, provider, TIMED_ROUNDS
     )
-    for name, spent_ms in spent.items():
-        ratio = spent_ms / next(iter(spent.values()))
+    baseline_ms = next(iter(times_ms.values()))
+    for name, model_ms in times_ms.items():
+        ratio = model_ms / baseline_ms
         print(
-            f"{data.name}, {name}: {spent_ms:.1f} ms, {1000 / spent_ms:.0f} a second, {ratio:.2f} of the first's time"
+            f"{data.name}, {name}: {model_ms:.1f} ms, {1000 / model_ms:.0f} a second, {ratio:.2f} of the first's time"
         )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of public data sets")
-    parser.add_argument("--sets", nargs="+", choices=SOUGHT, default=list(SOUGHT))
+    parser.add_argument("--sets", nargs="+", choices=TARGET_CLASSES, default=list(TARGET_CLASSES))
     parser.add_argument("--networks", nargs="+", choices=NETWORKS, default=list(NETWORKS))
     parser.add_argument("--minutes", type=float, default=3)
     parser.add_argument("--threads", type=int, default=2)
@@ -74,20 +78,22 @@ def main() -> None:
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep models here, and use those that it has")
     args = parser.parse_args()
     with TemporaryDirectory() as scratch:
+        folder = args.keep or Path(scratch)
         for data in (args.data / name for name in args.sets):
             models = {}
             for seed, name in product(args.seeds, args.networks):
-                out = models[name] = (args.keep or Path(scratch)) / f"{data.name}-{name}-{args.minutes:g}-{seed}.onnx"
+                out = folder / f"{data.name}-{name}-{args.minutes:g}-{seed}.onnx"
+                models[name] = out
                 print(f"{data.name}, {name}, seed {seed}", flush=True)
                 if not out.exists():
                     budget = ["--minutes", args.minutes, "--threads", args.threads, "--seed", seed]
                     cost = run_trapnest("train", data, *NETWORKS[name], *budget, "--out", out)
                     print(f"  took {cost.wall_s:.0f} s, on {cost.cpu_s / cost.wall_s:.2f} cores")
                 model = Model.load(out, args.threads)
-                print(f"  {accuracy(model, data)}\n  {size(out)}", flush=True)
+                print(f"  {describe_accuracy(model, data)}\n  {describe_size(out)}", flush=True)
                 if model.is_strong:
-                    print(f"  the quick network alone: {accuracy(model.quick, data)}", flush=True)
-            speeds(models, data)
+                    print(f"  the quick network alone: {describe_accuracy(model.quick, data)}", flush=True)
+            compare_speeds(models, data)
 
 
 if __name__ == "__main__":

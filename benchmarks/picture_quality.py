@@ -1,4 +1,4 @@
-"""How often real pictures are wrongly called uncountable, and how often spoilt or shifted copies of them are caught.
+"""Measures how often real pictures are wrongly called uncountable, and how often degraded copies are caught.
 
 python -m benchmarks.picture_quality DATA
 """
@@ -30,7 +30,8 @@ CAMERAS: dict[str, tuple[str, list[Rect]]] = {
     "straw-nest": ("frames", [(0, 0, 1, 1)]),
     "many-nests": ("pictures", [(0, 0, 1, 1)]),
 }
-SPOILT: dict[str, Callable[[Image, Rect], Image]] = {
+"""Each data set's folder of pictures, and the regions of its nests."""
+DEFECTS: dict[str, Callable[[Image, Rect], Image]] = {
     "light / 3": partial(picture_defects.exposed, gain=1 / 3),
     "blur of 1%": partial(picture_defects.blurred, share=0.01),
     "light / 20": partial(picture_defects.exposed, gain=1 / 20),
@@ -43,12 +44,13 @@ SPOILT: dict[str, Callable[[Image, Rect], Image]] = {
     "shifted 25% down": lambda image, _: picture_defects.knocked(image, down=0.25),
     "turned 15 degrees": lambda image, _: picture_defects.knocked(image, turn_deg=15),
 }
-EVERY = 4  # of the pictures is spoilt
-SPOILT_SIDE_PX = 640
-APART_S = 1800
+DEGRADED_EVERY = 4  # one picture in so many is degraded
+DEGRADED_SIDE_PX = 640
+APART_S = 1800  # between the times that the pictures are given
 
 
 def nests_of(regions: Sequence[Rect]) -> list[Nest]:
+    """Returns a rectangular nest for each region."""
     return [
         Nest(id=f"n{number}", polygon=[(left, top), (right, top), (right, bottom), (left, bottom)])
         for number, (left, top, right, bottom) in enumerate(regions)
@@ -56,31 +58,31 @@ def nests_of(regions: Sequence[Rect]) -> list[Nest]:
 
 
 def measure_camera(name: str, folder: Path, regions: list[Rect]) -> None:
-    """Each spoilt copy is judged by an inspector that has seen the real pictures before it."""
+    """Prints one camera's figures. Each degraded copy is judged by an inspector that has seen the real ones before."""
     nests = nests_of(regions)
     inspector = PictureInspector(nests)
     real: Counter[str] = Counter()
     caught: Counter[str] = Counter()
-    spent_s = 0.0
+    cpu_s = 0.0
     paths = sorted(pictures_in(folder))
     for number, path in enumerate(paths):
         view = StillView(1e9 + number * APART_S, read_picture(path))
         if name == "many-nests":  # each is from another camera
             inspector = PictureInspector(nests)
-        if number % EVERY == EVERY - 1:
-            image = view.crop((0, 0, 1, 1), SPOILT_SIDE_PX)
-            for spoiling_name, spoil in SPOILT.items():
-                twin = PictureInspector(nests)
-                twin.restore(inspector.save())
-                caught[spoiling_name] += _is_unknown(twin, StillView(view.time_s, spoil(image, regions[-1])), nests)
+        if number % DEGRADED_EVERY == DEGRADED_EVERY - 1:
+            image = view.crop((0, 0, 1, 1), DEGRADED_SIDE_PX)
+            for defect, degrade in DEFECTS.items():
+                copy = PictureInspector(nests)
+                copy.restore(inspector.save())
+                caught[defect] += _is_unknown(copy, StillView(view.time_s, degrade(image, regions[-1])), nests)
         for look in crop_all_nests(view, nests):
             began_s = time.process_time()
             faults = inspector.inspect(look, view)
             inspector.hear(Detections(time=look.time, boxes=[]))  # as if the detector missed every bird
-            spent_s += time.process_time() - began_s
+            cpu_s += time.process_time() - began_s
             real.update(fault.code for fault in faults.nests.values())
     print(f"{name}: {real.total()} of {len(paths) * len(nests)} real nest pictures unknown {dict(real)}")
-    print(f"  {1000 * spent_s / len(paths):.2f} ms a picture. Unknown, of {len(paths) // EVERY}: {dict(caught)}")
+    print(f"  {1000 * cpu_s / len(paths):.2f} ms a picture. Unknown, of {len(paths) // DEGRADED_EVERY}: {dict(caught)}")
 
 
 def _is_unknown(inspector: PictureInspector, view: StillView, nests: list[Nest]) -> bool:

@@ -1,4 +1,4 @@
-"""How well minutes of training learn a camera.
+"""Measures how well a few minutes of training learn a camera.
 
 python -m benchmarks.training DATA [ROW ...]
 """
@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.real_nests import two_nests
-from benchmarks.spending import run_trapnest
+from benchmarks.resource_usage import run_trapnest
 from trapnest.geometry import NestMap, Polygon
 from trapnest.labels import kind_of
 from trapnest.messages import Box
@@ -27,37 +27,35 @@ BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
 COOP_NEST = {"box": [(0.38, 0.17), (0.52, 0.17), (0.52, 0.55), (0.38, 0.55)]}
 
 
-def in_nests(model: Model, picture: Path, nests: Mapping[str, Polygon]) -> list[Box]:
-    """As the camera and the detector do it, which keeps scores down to the counter's weakest evidence."""
-    camera = Camera.model_validate({"id": "camera", "nests": [{"id": n, "polygon": p} for n, p in nests.items()]})
+def detect_in_nests(model: Model, picture: Path, nests: Mapping[str, Polygon]) -> list[Box]:
+    """Detects in nest crops as the camera and the detector do, which keeps scores down to the weakest evidence."""
+    nest_documents = [{"id": nest, "polygon": polygon} for nest, polygon in nests.items()]
+    camera = Camera.model_validate({"id": "camera", "nests": nest_documents})
     looks = crop_all_nests(TimedPicture(datetime.now(UTC), picture).view(), camera.nests)
-    return [
-        box for detections in detect_in_frames(model, [(camera, look) for look in looks]) for box in detections.boxes
-    ]
+    found = detect_in_frames(model, [(camera, look) for look in looks])
+    return [box for detections in found for box in detections.boxes]
 
 
-def coop(model: Model, data: Path) -> None:
+def score_coop(model: Model, data: Path) -> None:
+    """Prints the model's scores on the validation split of `coop`, in whole frames and in crops of its nest."""
     pictures = [picture for picture in read_dataset(data / "coop").pictures if picture.split == "val"]
     images = [read_picture(picture.path) for picture in pictures]
     names = {kind_of(name): name for name in model.classes}
     truths = [[Label(names[kind_of(label.label)], label.box) for label in picture.boxes] for picture in pictures]
     nest_map = NestMap(COOP_NEST)
-    views = {
-        "whole frames": (truths, model.detect_whole(images, SCORING_FLOOR)),
-        "nest crops": (
-            [[label for label in labels if nest_map.nest_of(label.box)] for labels in truths],
-            [in_nests(model, picture.path, COOP_NEST) for picture in pictures],
-        ),
-    }
-    for view, (labels, found) in views.items():
-        scores = score(labels, found, model.classes)
-        classes = (
-            f"{name} {each.ap50:.1%} of {each.labelled}, F {each.f:.2f}" for name, each in scores.classes.items()
-        )
-        print(f"  {view}: mAP50 {scores.map50:.1%} ({'; '.join(classes)})")
+    _print_scores("whole frames", truths, model.detect_whole(images, SCORING_FLOOR), model)
+    truths_in_nest = [[label for label in labels if nest_map.nest_of(label.box)] for labels in truths]
+    found_in_nest = [detect_in_nests(model, picture.path, COOP_NEST) for picture in pictures]
+    _print_scores("nest crops", truths_in_nest, found_in_nest, model)
 
 
-def trained(out: Path, *options: object) -> Model:
+def _print_scores(view: str, truths: list[list[Label]], found: list[list[Box]], model: Model) -> None:
+    scores = score(truths, found, model.classes)
+    classes = (f"{name} {each.ap50:.1%} of {each.labelled}, F {each.f:.2f}" for name, each in scores.classes.items())
+    print(f"  {view}: mAP50 {scores.map50:.1%} ({'; '.join(classes)})")
+
+
+def train(out: Path, *options: object) -> Model:
     cost = run_trapnest("train", *options, "--threads", 2, "--out", out)
     print(f"  took {cost.wall_s:.0f} s and got {cost.cpu_s:.0f} s of CPU, {cost.cpu_s / cost.wall_s:.2f} cores")
     return Model.load(out)
@@ -75,16 +73,16 @@ def main() -> None:
             print(row, flush=True)
             match row:
                 case "shipped":  # the baseline for the other rows
-                    coop(Model.load(), args.data)
+                    score_coop(Model.load(), args.data)
                 case "two-nests":
                     labelled = args.data / "two-nests/boxes"
-                    trained(out, labelled, "--minutes", 5, "--by-kind")  # as the app's Teach page does
+                    train(out, labelled, "--minutes", 5, "--by-kind")  # as the app's Teach page does
                     learnt = {picture.path.name for picture in read_dataset(labelled).pictures}
                     two_nests(args.data, ["--model", out], leave_out=learnt)
                 case "coop":
-                    coop(trained(out, args.data / "coop", "--minutes", 10), args.data)
+                    score_coop(train(out, args.data / "coop", "--minutes", 10), args.data)
                 case "coop-unseen":
-                    coop(trained(out, args.data / "coop", "--minutes", 10, "--backbone", BACKBONE), args.data)
+                    score_coop(train(out, args.data / "coop", "--minutes", 10, "--backbone", BACKBONE), args.data)
                 case _:
                     parser.error(f"there is no row {row}")
 

@@ -1,4 +1,4 @@
-"""The peer that detection is measured against: Ultralytics YOLO26n.
+"""Exports Ultralytics YOLO26n, the peer that detection is measured against.
 
 Ultralytics is AGPL, so it is installed apart and never by Trapnest: `pip install --target FOLDER ultralytics`.
 The network is built from its description, with random weights. Its time does not depend on them, so use it for
@@ -23,17 +23,19 @@ YOLO("yolo26n.yaml").export(format="onnx", imgsz=int(sys.argv[1]), simplify=Fals
 
 
 def export_yolo26n(out: Path, ultralytics: Path | None = None, side_px: int = 320) -> Path:
-    """Write the ONNX file, unless it is there. `ultralytics` is the folder that the package was installed into."""
+    """Writes the ONNX file, unless it is there. `ultralytics` is the folder that the package was installed into."""
     if out.exists():
         return out
     with tempfile.TemporaryDirectory() as scratch:
-        offline = {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false", "YOLO_CONFIG_DIR": scratch}
-        search = {"PYTHONPATH": str(ultralytics.resolve())} if ultralytics else {}
+        environment = os.environ | {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false", "YOLO_CONFIG_DIR": scratch}
+        if ultralytics:
+            environment["PYTHONPATH"] = str(ultralytics.resolve())
         command = [sys.executable, "-c", _EXPORT, str(side_px)]
-        done = subprocess.run(command, cwd=scratch, env=os.environ | offline | search, capture_output=True, text=True)
-        if done.returncode:
+        result = subprocess.run(command, cwd=scratch, env=environment, capture_output=True, text=True)
+        if result.returncode:
+            _, _, last_line = result.stderr.strip().rpartition("\n")
             raise InputError(
-                f"Cannot export YOLO26n: {done.stderr.strip().rpartition(chr(10))[2]}. "
+                f"Cannot export YOLO26n: {last_line}. "
                 "Run `pip install --target FOLDER ultralytics onnx`, and name that folder with --ultralytics"
             )
         out.parent.mkdir(parents=True, exist_ok=True)

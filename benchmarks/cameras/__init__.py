@@ -1,1 +1,1 @@
-"""What a camera costs, beside its peers on the same streams: `./run bench cameras`."""
+"""Measures what a camera costs, beside its peers on the same streams: `./run bench cameras`."""

@@ -1,1 +1,1 @@
-"""Two barn boxes and an office, killed and cut off at random while a recording plays."""
+"""Injects faults into two barn boxes and an office: they are killed and cut off at random while a recording plays."""

@@ -1,1 +1,1 @@
-"""Sensors: how fast readings are recorded, and what evidence adds to the ledger."""
+"""Measures how fast sensors' readings are recorded, and what their evidence adds to the ledger."""

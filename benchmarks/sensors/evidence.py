@@ -1,4 +1,4 @@
-"""The same simulated flocks counted with other sensors and without: `python -m benchmarks.sensors.evidence`."""
+"""Counts the same simulated flocks with other sensors and without: `python -m benchmarks.sensors.evidence`."""
 
 from argparse import ArgumentParser
 from dataclasses import replace
@@ -14,11 +14,13 @@ EQUIPMENT = {
     "Egg switch, beam": (False, ("egg_passed", "presence")),
     "Nest scale": (False, ("nest_weight",)),
 }
-"""Every nest also has a reader."""
+"""Whether each nest has a camera, and its other sensors. Every nest also has a reader."""
 
 
 def count(scenario: Scenario, seed: int) -> SeasonScore:
-    season, table = SimulatedSeason(scenario, seed), VisitTable()
+    """Counts one simulated season with the ledger, and returns its score."""
+    season = SimulatedSeason(scenario, seed)
+    table = VisitTable()
     counter = Counter(season.site)
     for event in season.events():
         table.add(counter.handle(event))
@@ -36,10 +38,7 @@ def main() -> None:
     for name in args.only:
         cameras, instruments = EQUIPMENT[name]
         scenario = replace(SCENARIOS[args.scenario], cameras=cameras, instruments=instruments)
-        scores = [vars(count(scenario, seed)) for seed in args.seeds]
-        total = SeasonScore(
-            **{key: sum((each[key] for each in scores), type(value)()) for key, value in scores[0].items()}
-        )
+        total = sum((count(scenario, seed) for seed in args.seeds), SeasonScore())
         print(
             f"| {name} | {total.eggs} | {total.egg_accuracy:.1%} | {total.sitting_f1:.1%} "
             f"| {total.reviews / total.eggs:.1%} | {total.unmarked_errors / total.eggs:.1%} |",

@@ -3,7 +3,7 @@
 from random import Random
 
 from benchmarks.faults import trial
-from benchmarks.faults.estate import estate
+from benchmarks.faults.deployment import deploy
 from tests.barnyard import DAWN, eventually
 from trapnest import topics
 from trapnest.bus import Bus
@@ -13,20 +13,20 @@ from trapnest_counter.device_gaps import BROKER_DIED
 from trapnest_host.running import settings_of
 
 FAULTS = [
-    *(("office", name) for name in ("mosquitto", "postgres", "recorder")),
-    *(("north", name) for name in ("mosquitto", "redis", "counter")),
-    *(("south", name) for name in ("link", "counter")),
+    *trial.faults_of("office", "mosquitto", "postgres", "recorder"),
+    *trial.faults_of("north", "mosquitto", "redis", "counter"),
+    *trial.faults_of("south", "link", "counter"),
 ]
 
 
 def test_two_barns_and_their_office_lose_and_double_nothing_through_kills_and_cuts(tmp_path):
     site, recordings = trial.record_season(days=1, seed=1)
-    random = Random(1)
-    with estate(site, tmp_path) as farm:
-        wanted = trial.replayed(recordings, tmp_path)
-        trial.play(farm, recordings, trial.shuffled(FAULTS, random), len(FAULTS), 0.6, random)
-        assert trial.settle(farm, wanted) == (len(wanted), 0, 0, 0)
-        assert len(wanted) > 40
+    rng = Random(1)
+    with deploy(site, tmp_path) as farm:
+        expected = trial.replayed_visits(recordings, tmp_path)
+        trial.play(farm, recordings, trial.shuffled(FAULTS, rng), len(FAULTS), 0.6, rng)
+        assert trial.await_agreement(farm, expected) == (len(expected), 0, 0, 0)
+        assert len(expected) > 40
         assert "north" in {gap["barn"] for gap in farm.table("gaps") if gap["reason"] == BROKER_DIED}
 
         farm.links["south"].cut(1)
@@ -34,5 +34,5 @@ def test_two_barns_and_their_office_lose_and_double_nothing_through_kills_and_cu
         with Bus(settings_of(farm.machines["south"].data)["MQTT_URL"], "camera", announce=False) as camera:
             camera.publish([Event(topics.PICTURE, "south", "n01", picture)])
         eventually(lambda: farm.api.get("barns/south/nests/n01/picture").is_success, 60)
-        overheard = farm.links["south"].overheard
-        assert overheard[:2] == b"\x16\x03" and len(overheard) > 10_000 and b"trapnest/v1" not in overheard
+        captured = farm.links["south"].captured
+        assert captured[:2] == b"\x16\x03" and len(captured) > 10_000 and b"trapnest/v1" not in captured

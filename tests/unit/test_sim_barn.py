@@ -1,3 +1,5 @@
+"""The drawn barn shows what its script says, and labels it truly."""
+
 from datetime import UTC, datetime, timedelta
 from itertools import combinations, pairwise
 
@@ -17,13 +19,14 @@ from trapnest_sim.video import Encoding, write_video
 
 DAWN = datetime(2026, 3, 1, 5, tzinfo=UTC)
 SMALL = (480, 320)
-ANNA, BERTA = ScriptedStay(band(1, 1), 5, 25, eggs=1), ScriptedStay(band(1, 2), 26.5, 50)
+ANNA = ScriptedStay(band(1, 1), 5, 25, eggs=1)
+BERTA = ScriptedStay(band(1, 2), 26.5, 50)
 CHANGEOVER = CameraScript(
     "cam", (NestScript("a"), NestScript("b", 2, (ANNA, BERTA), (58,))), passers_by=(PasserBy(band(1, 3), 10),)
 )
 
 
-def seen(scene, time_s, place=1):
+def birds_and_eggs(scene, time_s, place=1):
     nest = NestMap({"it": polygon(place)})
     kinds = [label.kind for label in scene.labels(time_s) if nest.nest_of(label.box)]
     return kinds.count("bird"), kinds.count("egg")
@@ -41,25 +44,26 @@ def test_a_visit_starts_and_ends_as_the_centre_of_her_box_crosses_the_sill(size)
     scene = BarnScene(CHANGEOVER, size)
     for stay in (ANNA, BERTA):
         moments = (stay.start_s - 0.15, stay.start_s + 0.15, stay.end_s - 0.15, stay.end_s + 0.15)
-        assert [seen(scene, moment)[0] for moment in moments] == [0, 1, 1, 0]
+        assert [birds_and_eggs(scene, moment)[0] for moment in moments] == [0, 1, 1, 0]
 
 
 def test_her_egg_is_hidden_until_she_leaves_and_shows_briefly_at_a_changeover():
     scene = BarnScene(CHANGEOVER, SMALL)
-    counts = [seen(scene, time_s) for time_s in (0, 20, 25.75, 30, 55, 62)]
+    counts = [birds_and_eggs(scene, time_s) for time_s in (0, 20, 25.75, 30, 55, 62)]
     assert counts == [(0, 2), (1, 0), (0, 3), (1, 0), (0, 3), (0, 0)]
 
 
 def test_a_goose_who_walks_past_is_in_no_nest():
     scene = BarnScene(CHANGEOVER, SMALL)
     assert [label.kind for label in scene.labels(14)].count("bird") == 2
-    assert not any(seen(scene, time_s, place)[0] for time_s in range(10, 20) for place in (0, 2))
+    assert not any(birds_and_eggs(scene, time_s, place)[0] for time_s in range(10, 20) for place in (0, 2))
 
 
 def test_eggs_lie_clear_of_each_other_and_are_where_their_boxes_say():
     scene = BarnScene(CameraScript("cam", (NestScript("a", 9),), infrared=True), SMALL)
-    frame, middles = scene.frame(0), [np.multiply(centre(label.box), SMALL) for label in scene.labels(0)]
-    assert seen(scene, 0, place=0) == (0, 9)
+    frame = scene.frame(0)
+    middles = [np.multiply(centre(label.box), SMALL) for label in scene.labels(0)]
+    assert birds_and_eggs(scene, 0, place=0) == (0, 9)
     assert min(np.linalg.norm(a - b) for a, b in combinations(middles, 2)) > 0.06 * SMALL[1]
     assert min(frame[round(y), round(x), 0] for x, y in middles) > np.median(frame) + 40
     assert np.array_equal(frame[..., 0], frame[..., 2]), "infrared has no colour"

@@ -78,9 +78,11 @@ def encode(
     container.mux(stream.encode(frame))
 
 
-def write_pictures(pictures: Iterable[Pixels], path: Path, encoding: Encoding) -> None:
-    """Writes a video file from BGR pictures of the encoding's size."""
-    with av.open(path, "w") as container:
+def write_pictures(
+    pictures: Iterable[Pixels], path: Path, encoding: Encoding, container_format: str | None = None
+) -> None:
+    """Writes a video file from BGR pictures of the encoding's size. By default its suffix gives its format."""
+    with av.open(path, "w", container_format) as container:
         stream = encoding.add_stream(container)
         for number, picture in enumerate(pictures):
             encode(container, stream, picture, number)
