@@ -10,6 +10,8 @@ BIRDS_PER_PEN = 10
 _NESTS_PER_CAMERA = 4
 _FIRST_TAG = 999_000_000_000_001
 _SET_EVERY = 12  # of the eggs, one in so many is coded and set
+_REASONS = """ARRAY[
+    'She sat for 45 minutes; a laying visit usually takes 60 minutes.', 'Eggs in sight before: 1. After: 2.']"""
 
 _ROWS = f"""
 INSERT INTO birds (id, sex, ancestor) SELECT 'S' || n, 'male', true FROM generate_series(0, %(birds)s / 10) n;
@@ -21,15 +23,15 @@ INSERT INTO bands (tag, bird) SELECT {_FIRST_TAG} + n, 'G' || n FROM generate_se
 INSERT INTO moves (bird, pen) SELECT 'G' || n, 'P' || n / {BIRDS_PER_PEN} FROM generate_series(0, %(birds)s - 1) n;
 INSERT INTO matings (pen, sire, first_day)
 SELECT 'P' || n, 'S' || n, current_date - %(days)s - 30 FROM generate_series(0, %(birds)s / 10) n;
-INSERT INTO visits
+INSERT INTO visits (id, revision, retracted, barn, nest, tag, start, "end", eggs, basis, confidence, review,
+    reasons, reasons_coded, candidates)
 SELECT left(md5(turn || '/' || n), 20), 1, false, 'b' || n / {BIRDS_PER_BARN},
     'n' || mod(mod(n, {BIRDS_PER_BARN}) / {BIRDS_PER_NEST} + (random() * 1.5)::int,
         {BIRDS_PER_BARN // BIRDS_PER_NEST}),
     CASE WHEN random() > 0.01 THEN ({_FIRST_TAG} + n)::text END,
     start, start + interval '5 min' + eggs * interval '40 min', eggs,
     CASE WHEN eggs = 1 AND random() < 0.05 THEN 'inferred' ELSE 'seen' END, 0.9 + random() / 10, random() < 0.01,
-    ARRAY['She sat for 45 minutes; a laying visit usually takes 60 minutes.', 'Eggs in sight: 1 before, 2 after.'],
-    '{{}}'
+    {_REASONS}, (SELECT all_coded_from_english({_REASONS})), '{{}}'
 FROM (SELECT turn, n,
         current_date - %(days)s + (turn + mod(n * 7919, 1000) / 1100.0 + random() / 20) * interval '12 h' AS start,
         (mod(turn + 2 * n, 4) = 0 AND random() < 0.95)::int AS eggs

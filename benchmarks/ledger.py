@@ -1,4 +1,4 @@
-"""Measures the ledger's accuracy beside the paper's method on simulated flocks, and the calibration of its confidence."""
+"""Measures the ledger's accuracy beside the paper's method on simulated flocks, and its calibration."""
 
 from argparse import ArgumentParser
 

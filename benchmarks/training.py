@@ -41,10 +41,14 @@ def score_coop(model: Model, data: Path) -> None:
     pictures = [picture for picture in read_dataset(data / "coop").pictures if picture.split == "val"]
     images = [read_picture(picture.path) for picture in pictures]
     names = {kind_of(name): name for name in model.classes}
-    truths = [[Label(names[kind_of(label.label)], label.box) for label in picture.boxes] for picture in pictures]
     nest_map = NestMap(COOP_NEST)
+    truths = []
+    truths_in_nest = []
+    for picture in pictures:
+        labels = [Label(names[kind_of(label.label)], label.box) for label in picture.boxes]
+        truths.append(labels)
+        truths_in_nest.append([label for label in labels if nest_map.nest_of(label.box)])
     _print_scores("whole frames", truths, model.detect_whole(images, SCORING_FLOOR), model)
-    truths_in_nest = [[label for label in labels if nest_map.nest_of(label.box)] for labels in truths]
     found_in_nest = [detect_in_nests(model, picture.path, COOP_NEST) for picture in pictures]
     _print_scores("nest crops", truths_in_nest, found_in_nest, model)
 
