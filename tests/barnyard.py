@@ -1,4 +1,4 @@
-"""Things that many tests need to make or wait for."""
+"""Makes the sites and visits that many tests use, and waits for what they expect."""
 
 import time
 from datetime import UTC, datetime, timedelta
@@ -29,11 +29,15 @@ barns:
 
 def write_site(folder, source=None):
     path = folder / "site.yaml"
-    path.write_text(SITE.replace("id: cam1\n", f"id: cam1\n        source: {source}\n") if source else SITE)
+    text = SITE
+    if source:
+        text = SITE.replace("id: cam1\n", f"id: cam1\n        source: {source}\n")
+    path.write_text(text)
     return path
 
 
 def visit(**changes):
+    """Returns the event of a half-hour visit in which a goose laid one egg, with these changes."""
     usual = {"id": "v1", "revision": 1, "barn": "north", "nest": "n01", "tag": GOOSE, "start": DAWN, "eggs": 1}
     usual |= {"end": changes.get("start", DAWN) + timedelta(minutes=30), "basis": "seen", "confidence": 0.99}
     message = Visit(**(usual | {"review": False} | changes))
@@ -47,7 +51,9 @@ def publish_raw(mqtt_url, topic, payload, retain=False):
 
 
 def collect(bus, count, timeout_s=30):
-    events, deadline = [], time.monotonic() + timeout_s
+    """Returns the events that arrive until there are `count` of them, or the time is up."""
+    events = []
+    deadline = time.monotonic() + timeout_s
     while len(events) < count and time.monotonic() < deadline:
         events += bus.receive(0.2)
         bus.acknowledge()
@@ -55,7 +61,7 @@ def collect(bus, count, timeout_s=30):
 
 
 def eventually(probe, timeout_s=30):
-    """The first true value that the probe gives."""
+    """Returns the first true value that the probe gives."""
     deadline = time.monotonic() + timeout_s
     while not (found := probe()):
         assert time.monotonic() < deadline, "it did not happen in time"

@@ -1,4 +1,4 @@
-"""A morning in nest n01, as the office hears of it."""
+"""A morning in nest n01, as the events that reach the office."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -11,7 +11,10 @@ from trapnest.messages import Box, Picture
 from trapnest.topics import Event
 
 ADA, BEA, CLEO = "156000000001111", "156000000002222", "156000000003333"
-LEFT, MIDDLE, RIGHT, TOP = (0.1, 0.5, 0.3, 0.65), (0.4, 0.6, 0.6, 0.75), (0.7, 0.5, 0.9, 0.65), (0.4, 0.2, 0.6, 0.35)
+LEFT = (0.1, 0.5, 0.3, 0.65)
+MIDDLE = (0.4, 0.6, 0.6, 0.75)
+RIGHT = (0.7, 0.5, 0.9, 0.65)
+TOP = (0.4, 0.2, 0.6, 0.35)
 _MORNING = datetime.now(UTC).replace(microsecond=0) - timedelta(hours=6)
 
 
@@ -20,13 +23,16 @@ def at(hour):
 
 
 def sat(name, hour, tag, **changes):
+    """Returns the event of a visit that began at this hour of the morning."""
     return visit(**{"id": name, "start": at(hour), "tag": tag} | changes)
 
 
 def pictured(hour, *eggs, bird=False):
+    """Returns the event of a snapshot of the nest, with eggs at these boxes."""
     pixels = np.full((200, 200, 3), (60, 120, 150), np.uint8)
     boxes = [Box(label="egg", score=0.9, box=egg) for egg in eggs]
-    boxes += [Box(label="bird", score=0.9, box=(0.2, 0.1, 0.8, 0.9))] * bird
+    if bird:
+        boxes.append(Box(label="bird", score=0.9, box=(0.2, 0.1, 0.8, 0.9)))
     for left, top, right, bottom in (200 * np.array(box.box) for box in boxes):
         shape = ((left + right) / 2, (top + bottom) / 2), (right - left, bottom - top), 0
         cv2.ellipse(pixels, shape, (235, 245, 250), -1)

@@ -1,3 +1,5 @@
+"""Starts the camera service."""
+
 from trapnest.service_runner import serve
 from trapnest.settings import CameraSettings
 from trapnest.site.feed import BusSiteFeed

@@ -1,17 +1,21 @@
 """Decides which of a stream's packets are worth decoding. `analyze` and the live camera both feed it.
 
-At rest it glances at one keyframe every few seconds. When a glance shows that a bird may have come or gone, it goes
-back on the tape to where the change began, and follows every packet from there until the nests are still again.
+At rest it samples one keyframe every few seconds. When a sample shows that a bird may have come or gone, it replays the
+packet buffer from where the change began, and decodes continuously until the nests are still again.
 
-It also goes back where a glance may have misled: when a new band is read, when the detector finds that a bird came or
-went unfollowed, and on a hunch that two birds changed places between glances.
+It also replays where sampling may have misled:
 
-While a zone is watched it glances more often, and follows every packet for a moment when a wild bird may have come.
+- A *second look* is asked for when a new band is read, or when the detector finds that a bird came or went between
+  two looks that lie far apart.
+- A *speculative replay* is made when two birds may have changed places between samples.
+
+While a zone is watched it samples more often, and decodes continuously for a moment when a wild bird may have come.
 """
 
 import math
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
+from typing import NamedTuple
 
 from av import VideoFrame
 
@@ -19,181 +23,252 @@ from trapnest.labels import kind_of
 from trapnest.messages import CONFIDENT_SCORE, Detections, LookRequest
 from trapnest.pixels import CroppedFrame
 from trapnest.site import Camera
-from trapnest_camera.change import Change
-from trapnest_camera.decoder import Decoder
+from trapnest_camera.change import ChangeLevel
+from trapnest_camera.decoder import PacketDecoder
 from trapnest_camera.nest_motion_gate import NestMotionGate
-from trapnest_camera.tape import MAX_BYTES, Run, Tape, Timed
+from trapnest_camera.packet_buffer import MAX_BUFFER_BYTES, Gop, PacketBuffer, TimedPacket
 from trapnest_camera.views import PictureView
-from trapnest_camera.zone_motion_gate import ZONE_GLANCE_S, ZoneMotionGate
+from trapnest_camera.zone_motion_gate import ZoneMotionGate
 
-GLANCE_S = 6.2  # the longest between glances that still gets an entry into the record within 10 s
-SAMPLE_S = 0.23  # between the pictures examined while following
-STILL_AFTER_S = 3.0
-LOOK_AGAIN_S = 6.0  # how far before a newly read band its bird may have stepped in
+KEYFRAME_SAMPLE_S = 6.2  # the longest between samples that still gets an entry into the record within 10 s
+ZONE_KEYFRAME_SAMPLE_S = 2.2  # the same while a zone is watched; it trades CPU time for an earlier warning
+FRAME_STEP_S = 0.23  # between the pictures that go to the motion gate while decoding is continuous
+STILL_AFTER_S = 3.0  # continuous decoding ends this long after the last large change
+SECOND_LOOK_S = 6.0  # how far before a newly read band its bird may have stepped in
 CHANGEOVER_S = 3.0  # at least this long passes between one bird's rising and the next one's settling
-# Birds in the aisle also raise packet sizes and get their bands read, so going back on a hunch has an allowance:
-# a share of the stream's time. A second look may overdraw it.
-HUNCH_SHARE, HUNCH_RESERVE_S, OVERDRAFT_S = 0.02, 30.0, 90.0
+# Birds in the aisle also raise packet sizes and get their bands read, so replays have a budget, which is a token
+# bucket of stream seconds. Speculative replays stop when it is empty, and second looks may overdraw it.
+REPLAY_BUDGET_SHARE = 0.02  # of the stream's time
+REPLAY_BUDGET_S = 30.0
+REPLAY_OVERDRAFT_S = 90.0
+
+
+class _ReplaySpan(NamedTuple):
+    """A stretch of the stream in which every packet is to be decoded."""
+
+    start_s: float
+    end_s: float
+
+
+class _Occupancy(NamedTuple):
+    """Whether the detector found a bird in a nest's latest look."""
+
+    time_s: float
+    has_bird: bool
 
 
 class DecodeScheduler:
-    def __init__(self, camera: Camera, decoder: Decoder, sentry: ZoneMotionGate | None = None) -> None:
-        self._camera, self._decoder, self._sentry = camera, decoder, sentry or ZoneMotionGate()
-        self._lookout = NestMotionGate(camera.nests, sentry)
-        self._found: dict[str, tuple[float, bool]] = {}
-        """The time of each nest's latest look, and whether the detector found a bird in it."""
-        self._hindsight: NestMotionGate | None = None
-        """Sees the pictures from before the last glance, when a second look was asked for."""
-        self._tape = Tape()
-        self._asked_s: dict[str, float] = {}
-        self._glanced_s = self._followed_s = self._sampled_s = -math.inf
-        self._follow_until_s: float | None = None
-        self._hunch_s = HUNCH_RESERVE_S
-        self.hurried = False
-        """Set while the machine is overloaded: only glances are decoded."""
-        self.eager = False
-        """Set while a person watches: every keyframe is glanced at."""
+    """Takes one stream's packets, decodes as few as it can, and yields the looks that the motion gates pick."""
+
+    def __init__(self, camera: Camera, decoder: PacketDecoder, zone_gate: ZoneMotionGate | None = None) -> None:
+        self.overloaded = False
+        """Set while the machine is overloaded: only sampled keyframes are decoded."""
+        self.previewing = False
+        """Set while a person watches the preview: every keyframe is sampled."""
+        self._camera = camera
+        self._decoder = decoder
+        self._buffer = PacketBuffer()
+        self._zone_gate = zone_gate or ZoneMotionGate()
+        self._gate = NestMotionGate(camera.nests, zone_gate)
+        self._second_look_gate: NestMotionGate | None = None
+        """During a second look, takes the pictures that are older than the main gate's latest."""
+        self._second_looks_s: dict[str, float] = {}
+        """The moment at which a second look is wanted, by nest."""
+        self._occupancy: dict[str, _Occupancy] = {}
+        self._last_sample_s = -math.inf
+        self._last_frame_s = -math.inf
+        """The last picture that the current replay passed to a gate."""
+        self._replayed_to_s = -math.inf
+        """The latest picture that any replay has passed to a gate."""
+        self._continuous_until_s: float | None = None
+        """None while only keyframes are sampled. Infinity means until the next keyframe, or the stream's end."""
+        self._replay_budget_s = REPLAY_BUDGET_S
 
     @property
-    def seen_s(self) -> float:
-        """Looks to come are later than this, unless a second look is asked for."""
-        return self._lookout.seen_s
+    def latest_s(self) -> float:
+        """The time of the latest picture. Looks to come are later than this, unless a second look is asked for."""
+        return self._gate.latest_s
 
     @property
-    def newest(self) -> PictureView | None:
-        return self._lookout.newest
+    def latest_view(self) -> PictureView | None:
+        return self._gate.latest_view
 
     @property
-    def blank(self) -> bool:
-        return self._lookout.blank
+    def is_blank(self) -> bool:
+        return self._gate.is_blank
 
-    def feed(self, timed: Timed) -> Iterator[CroppedFrame]:
-        began_run = self._tape.add(timed)
-        if self._follow_until_s is not None:
-            if began_run and self._follow_until_s == math.inf:
-                self._follow_until_s = timed.time_s
-            yield from self._follow([timed])
-        elif began_run and self._glance_is_due():
-            yield from self._glance()
-        elif self._asked_s:
-            yield from self._second_look(*self._asked_s.popitem())
-        elif self.seen_s < self._sentry.curious_until_s and self._tape.runs and not self.hurried:
-            yield from self._go_back(self._tape.since(self.seen_s), self._sentry.curious_until_s)
-        if began_run:
-            self._tape.trim(self.seen_s)
-        elif self._tape.runs and self._tape.runs[-1].size > MAX_BYTES:  # too long to hold, so follow it as it comes
-            yield from self._follow_to_the_end()
-            self._tape.runs.clear()
+    def feed(self, timed: TimedPacket) -> Iterator[CroppedFrame]:
+        """Takes the next packet, and yields the looks that it leads to."""
+        began_gop = self._buffer.add(timed)
+        if self._continuous_until_s is not None:
+            yield from self._continue_with(timed, began_gop)
+        elif began_gop and self._is_sample_due():
+            yield from self._sample_keyframe()
+        elif self._second_looks_s:
+            yield from self._second_look(*self._second_looks_s.popitem())
+        elif self._gate.latest_s < self._zone_gate.continuous_until_s:
+            yield from self._replay_for_zone()
+        gops = self._buffer.gops
+        if began_gop:
+            self._buffer.trim(self.latest_s)
+        elif gops and gops[-1].size_bytes > MAX_BUFFER_BYTES:  # too long to hold, so decode it as it comes
+            yield from self._decode_to_end_of_gop()
+            gops.clear()
 
-    def hear(self, news: LookRequest | Detections) -> None:
-        time_s = news.time.timestamp()
-        if isinstance(news, LookRequest):
-            self._ask(news.nest, time_s)
+    def handle(self, message: LookRequest | Detections) -> None:
+        """Takes feedback from the counter or the detector, which may call for a second look."""
+        time_s = message.time.timestamp()
+        if isinstance(message, LookRequest):
+            self._request_second_look(message.nest, time_s)
             return
-        birds = (box.box for box in news.boxes if box.score >= CONFIDENT_SCORE and kind_of(box.label) == "bird")
+        birds = (box.box for box in message.boxes if box.score >= CONFIDENT_SCORE and kind_of(box.label) == "bird")
         occupied = set(map(self._camera.nest_map.nest_of, birds))
-        for nest in news.nests or ():
-            earlier_s, had_bird = self._found.get(nest, (-math.inf, nest in occupied))
-            if time_s > earlier_s:
-                self._found[nest] = time_s, nest in occupied
-                if had_bird != (nest in occupied) and time_s - earlier_s > CHANGEOVER_S:
-                    self._ask(nest, time_s)
+        for nest in message.nests or ():
+            self._update_occupancy(nest, _Occupancy(time_s, nest in occupied))
 
     def finish(self) -> Iterator[CroppedFrame]:
-        """The stream has ended: see what happened since the last glance, and how the nests were left."""
-        self.hurried = False
-        yield from self._follow_to_the_end()
-        yield from self._examine(self._decoder.drain())
-        yield from self._lookout.part()
+        """Yields what happened since the last sample, and how the nests were left. Call it when the stream ends."""
+        self.overloaded = False
+        yield from self._decode_to_end_of_gop()
+        yield from self._pass_to_gates(self._decoder.drain())
+        yield from self._gate.finish()
 
-    def _glance_is_due(self) -> bool:
-        """Due at this keyframe if the next would be too late."""
-        runs = self._tape.runs
-        interval_s = runs[-1].start_s - runs[-2].start_s if len(runs) > 1 else 0
-        longest_s = ZONE_GLANCE_S if self._sentry.on_duty(runs[-1].start_s) else GLANCE_S
-        return self.eager or runs[-1].start_s + interval_s - self._glanced_s > longest_s
+    def _update_occupancy(self, nest: str, new: _Occupancy) -> None:
+        old = self._occupancy.get(nest)
+        if old is None:
+            self._occupancy[nest] = new
+        elif new.time_s > old.time_s:
+            self._occupancy[nest] = new
+            if new.has_bird != old.has_bird and new.time_s - old.time_s > CHANGEOVER_S:
+                self._request_second_look(nest, new.time_s)
 
-    def _glance(self) -> Iterator[CroppedFrame]:
-        runs = self._tape.since(self.seen_s)
-        if (view := self._decoder.still(runs[-1].packets[0])) is None:
+    def _request_second_look(self, nest: str, time_s: float) -> None:
+        if nest in self._gate.last_large_change_s:
+            self._second_looks_s[nest] = time_s
+
+    def _is_sample_due(self) -> bool:
+        """Returns whether to sample the newest keyframe, which is so if the next one would come too late."""
+        gops = self._buffer.gops
+        keyframe_s = gops[-1].start_s
+        gop_length_s = keyframe_s - gops[-2].start_s if len(gops) > 1 else 0
+        longest_pause_s = ZONE_KEYFRAME_SAMPLE_S if self._zone_gate.is_active(keyframe_s) else KEYFRAME_SAMPLE_S
+        return self.previewing or keyframe_s + gop_length_s - self._last_sample_s > longest_pause_s
+
+    def _sample_keyframe(self) -> Iterator[CroppedFrame]:
+        gops = self._buffer.since(self.latest_s)
+        view = self._decoder.decode_keyframe(gops[-1].packets[0])
+        if view is None:
             return
-        self._hunch_s = min(self._hunch_s + HUNCH_SHARE * (view.time_s - self._glanced_s), HUNCH_RESERVE_S)
-        self._glanced_s = view.time_s
-        if self._camera.nests and not self.hurried and len(runs) > 1 and (span := self._worth_following(runs, view)):
-            yield from self._go_back(self._tape.since(span[0]), span[1])
-            if self._follow_until_s is not None:
+        earned_s = REPLAY_BUDGET_SHARE * (view.time_s - self._last_sample_s)
+        self._replay_budget_s = min(self._replay_budget_s + earned_s, REPLAY_BUDGET_S)
+        self._last_sample_s = view.time_s
+        may_replay = bool(self._camera.nests) and not self.overloaded and len(gops) > 1
+        if may_replay and (span := self._span_to_replay(gops, view)):
+            yield from self._replay(self._buffer.since(span.start_s), span.end_s)
+            if self._continuous_until_s is not None:
                 return
-        if view.time_s > self.seen_s:
-            yield from self._lookout.see(view)
+        if view.time_s > self.latest_s:
+            yield from self._gate.process(view)
 
-    def _second_look(self, nest_id: str, read_s: float) -> Iterator[CroppedFrame]:
-        runs = self._tape.since(min(read_s - LOOK_AGAIN_S, self.seen_s))
-        explained = self._lookout.moved_s[nest_id] >= read_s - LOOK_AGAIN_S
-        if runs and runs[0].start_s < read_s and not (explained or self.hurried or self._hunch_s < -OVERDRAFT_S):
-            until_s = min(read_s, runs[-1].packets[-1].time_s) + SAMPLE_S
-            self._hunch_s -= until_s - runs[0].start_s
-            yield from self._go_back(
-                runs, until_s, NestMotionGate([nest for nest in self._camera.nests if nest.id == nest_id])
-            )
-
-    def _ask(self, nest: str, time_s: float) -> None:
-        if nest in self._lookout.moved_s:
-            self._asked_s[nest] = time_s
-
-    def _worth_following(self, runs: list[Run], view: PictureView) -> tuple[float, float] | None:
-        """From when and until when, given the runs since the last glance and what this one shows."""
-        change = self._lookout.gauge(view)
-        if change >= Change.WIDE:
-            for run, after in pairwise(runs[:-1]):
-                skipped = self._decoder.still(after.packets[0])
-                if skipped is None or self._lookout.gauge(skipped) is Change.LARGE:
-                    return run.start_s, view.time_s + SAMPLE_S
-        if change is Change.LARGE:
-            return runs[-2].start_s, view.time_s + SAMPLE_S
-        if self._hunch_s <= 0 or (self._found and not any(bird for _, bird in self._found.values())):
+    def _span_to_replay(self, gops: list[Gop], sample: PictureView) -> _ReplaySpan | None:
+        """Returns what to replay, given the GOPs since the last sample and the picture of this one."""
+        change = self._gate.largest_change(sample)
+        end_s = sample.time_s + FRAME_STEP_S
+        if change >= ChangeLevel.WIDE and (gop := self._first_gop_with_large_change(gops[:-1])):
+            return _ReplaySpan(gop.start_s, end_s)
+        if change is ChangeLevel.LARGE:
+            return _ReplaySpan(gops[-2].start_s, end_s)
+        if self._replay_budget_s <= 0 or self._are_all_nests_empty():
             return None
-        suspect = [
-            (run.start_s, after.start_s)
-            for run, after in pairwise(runs)
-            if run.start_s > self._followed_s
-            if run.stirred or (change is Change.WIDE and after.start_s - run.start_s > CHANGEOVER_S)
-        ]
-        if not suspect:
-            return None
-        self._hunch_s -= suspect[-1][1] - suspect[0][0]
-        return suspect[0][0], suspect[-1][1]
+        return self._speculative_span(gops, change)
 
-    def _follow_to_the_end(self) -> Iterator[CroppedFrame]:
-        if self._follow_until_s is None:
-            yield from self._go_back(self._tape.since(self.seen_s), math.inf)
+    def _first_gop_with_large_change(self, gops: list[Gop]) -> Gop | None:
+        """Decodes the keyframes that sampling skipped, to find the GOP in which a change began."""
+        for gop, following in pairwise(gops):
+            skipped = self._decoder.decode_keyframe(following.packets[0])
+            if skipped is None or self._gate.largest_change(skipped) is ChangeLevel.LARGE:
+                return gop
+        return None
+
+    def _are_all_nests_empty(self) -> bool:
+        return bool(self._occupancy) and not any(nest.has_bird for nest in self._occupancy.values())
+
+    def _speculative_span(self, gops: list[Gop], change: ChangeLevel) -> _ReplaySpan | None:
+        """Returns the span of the GOPs that may hide a changeover, and charges it to the budget."""
+        suspects = []
+        for gop, following in pairwise(gops):
+            fits_a_changeover = change is ChangeLevel.WIDE and following.start_s - gop.start_s > CHANGEOVER_S
+            was_replayed = gop.start_s <= self._replayed_to_s
+            if not was_replayed and (gop.has_motion or fits_a_changeover):
+                suspects.append(_ReplaySpan(gop.start_s, following.start_s))
+        if not suspects:
+            return None
+        span = _ReplaySpan(suspects[0].start_s, suspects[-1].end_s)
+        self._replay_budget_s -= span.end_s - span.start_s
+        return span
+
+    def _second_look(self, nest_id: str, wanted_s: float) -> Iterator[CroppedFrame]:
+        """Replays the seconds before `wanted_s` for one nest, unless a large change there explains them already."""
+        start_s = wanted_s - SECOND_LOOK_S
+        gops = self._buffer.since(min(start_s, self.latest_s))
+        is_buffered = bool(gops) and gops[0].start_s < wanted_s
+        is_explained = self._gate.last_large_change_s[nest_id] >= start_s
+        is_affordable = not self.overloaded and self._replay_budget_s >= -REPLAY_OVERDRAFT_S
+        if is_explained or not is_buffered or not is_affordable:
+            return
+        end_s = min(wanted_s, gops[-1].packets[-1].time_s) + FRAME_STEP_S
+        self._replay_budget_s -= end_s - gops[0].start_s
+        gate = NestMotionGate([nest for nest in self._camera.nests if nest.id == nest_id])
+        yield from self._replay(gops, end_s, gate)
+
+    def _replay_for_zone(self) -> Iterator[CroppedFrame]:
+        if self._buffer.gops and not self.overloaded:
+            yield from self._replay(self._buffer.since(self.latest_s), self._zone_gate.continuous_until_s)
+
+    def _decode_to_end_of_gop(self) -> Iterator[CroppedFrame]:
+        if self._continuous_until_s is None:
+            yield from self._replay(self._buffer.since(self.latest_s), math.inf)
         else:
-            self._follow_until_s = math.inf
+            self._continuous_until_s = math.inf
 
-    def _go_back(
-        self, runs: list[Run], until_s: float, hindsight: NestMotionGate | None = None
+    def _replay(
+        self, gops: list[Gop], until_s: float, second_look_gate: NestMotionGate | None = None
     ) -> Iterator[CroppedFrame]:
-        self._decoder.rewind()
-        self._follow_until_s, self._hindsight, self._sampled_s = until_s, hindsight, -math.inf
-        yield from self._follow(timed for run in runs for timed in run.packets)
+        """Starts continuous decoding at the first of these GOPs. It goes on with new packets if `until_s` is ahead."""
+        self._decoder.flush()
+        self._continuous_until_s = until_s
+        self._second_look_gate = second_look_gate
+        self._last_frame_s = -math.inf
+        yield from self._decode_continuously(timed for gop in gops for timed in gop.packets)
 
-    def _follow(self, packets: Iterable[Timed]) -> Iterator[CroppedFrame]:
+    def _continue_with(self, timed: TimedPacket, began_gop: bool) -> Iterator[CroppedFrame]:
+        if began_gop and self._continuous_until_s == math.inf:
+            self._continuous_until_s = timed.time_s
+        return self._decode_continuously([timed])
+
+    def _decode_continuously(self, packets: Iterable[TimedPacket]) -> Iterator[CroppedFrame]:
         for timed in packets:
-            yield from self._examine(self._decoder.frames([timed]))
-            lookouts = filter(None, (self._lookout, self._hindsight))
-            moved_s = max((at_s for lookout in lookouts for at_s in lookout.moved_s.values()), default=-math.inf)
-            until_s = max(self._follow_until_s or 0, moved_s + STILL_AFTER_S)
-            if self.hurried or self._sampled_s >= until_s:
-                self._follow_until_s = None
+            yield from self._pass_to_gates(self._decoder.decode([timed]))
+            end_s = max(self._continuous_until_s or 0, self._last_large_change_s() + STILL_AFTER_S)
+            if self.overloaded or self._last_frame_s >= end_s:
+                self._continuous_until_s = None
                 return
 
-    def _examine(self, frames: Iterable[VideoFrame]) -> Iterator[CroppedFrame]:
+    def _last_large_change_s(self) -> float:
+        latest_s = max(self._gate.last_large_change_s.values(), default=-math.inf)
+        if self._second_look_gate:
+            return max([latest_s, *self._second_look_gate.last_large_change_s.values()])
+        return latest_s
+
+    def _pass_to_gates(self, frames: Iterable[VideoFrame]) -> Iterator[CroppedFrame]:
         for frame in frames:
             time_s = self._decoder.time_s(frame)
-            if time_s - self._sampled_s < SAMPLE_S:
+            if time_s - self._last_frame_s < FRAME_STEP_S:
                 continue
-            self._sampled_s, self._followed_s = time_s, max(self._followed_s, time_s)
-            if time_s > self.seen_s:
-                self._glanced_s = max(self._glanced_s, time_s)
-                yield from self._lookout.see(self._decoder.view(frame), closely=True)
-            elif self._hindsight:
-                yield from self._hindsight.see(self._decoder.view(frame), closely=True)
+            self._last_frame_s = time_s
+            self._replayed_to_s = max(self._replayed_to_s, time_s)
+            if time_s > self.latest_s:
+                self._last_sample_s = max(self._last_sample_s, time_s)
+                yield from self._gate.process(self._decoder.view(frame), continuous=True)
+            elif self._second_look_gate:
+                yield from self._second_look_gate.process(self._decoder.view(frame), continuous=True)

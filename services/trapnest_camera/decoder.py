@@ -1,44 +1,53 @@
-"""Turns packets into views, and lets no damaged picture through."""
+"""Decodes a stream's packets with FFmpeg, and lets no damaged picture through."""
 
 from collections.abc import Iterable, Iterator
 
 import av
 from av.video.codeccontext import VideoCodecContext
 
-from trapnest_camera.tape import Timed
+from trapnest_camera.packet_buffer import TimedPacket
 from trapnest_camera.views import PictureView, view_of
 
+PTS_PER_SECOND = 1000  # a packet's time passes through FFmpeg as its presentation timestamp
 
-class Decoder:
+
+class PacketDecoder:
+    """Decodes packets in any order of GOPs. Damage smears every picture up to the next keyframe, so all are dropped."""
+
     def __init__(self, context: VideoCodecContext) -> None:
         self._context = context
         self._context.thread_count = 1  # more threads cost more in all, and hold pictures back
         self._damaged = False
         self.packets_decoded = 0
 
-    def still(self, keyframe: Timed) -> PictureView | None:
-        self.rewind()
-        frames = [*self.frames([keyframe]), *self.drain()]
-        return self.view(frames[0]) if frames else None
+    def decode_keyframe(self, keyframe: TimedPacket) -> PictureView | None:
+        """Decodes one keyframe alone. It returns None if the keyframe is damaged."""
+        self.flush()
+        frames = [*self.decode([keyframe]), *self.drain()]
+        if not frames:
+            return None
+        return self.view(frames[0])
 
-    def rewind(self) -> None:
-        """The next packet must be a keyframe."""
+    def flush(self) -> None:
+        """Forgets the GOP in progress, so the next packet must be a keyframe."""
         self._context.flush_buffers()
 
-    def frames(self, packets: Iterable[Timed]) -> Iterator[av.VideoFrame]:
-        """Damage smears every picture up to the next keyframe, so those are all withheld."""
+    def decode(self, packets: Iterable[TimedPacket]) -> Iterator[av.VideoFrame]:
+        """Yields the undamaged pictures that these packets complete."""
         for time_s, packet in packets:
-            packet.pts = round(time_s * 1000)  # comes out again with its picture, which may be later
-            self._damaged = (self._damaged and not packet.is_keyframe) or packet.is_corrupt
+            packet.pts = round(time_s * PTS_PER_SECOND)  # comes out again with its picture, which may be later
+            is_in_damaged_gop = self._damaged and not packet.is_keyframe
+            self._damaged = is_in_damaged_gop or packet.is_corrupt
             self.packets_decoded += 1
             yield from self._decode(packet)
 
     def drain(self) -> Iterator[av.VideoFrame]:
+        """Yields the pictures that FFmpeg still holds back."""
         return self._decode(None)
 
     @staticmethod
     def time_s(frame: av.VideoFrame) -> float:
-        return (frame.pts or 0) / 1000
+        return (frame.pts or 0) / PTS_PER_SECOND
 
     def view(self, frame: av.VideoFrame) -> PictureView:
         return view_of(self.time_s(frame), frame)
@@ -52,6 +61,7 @@ class Decoder:
             self._damaged = True
             return
         for frame in frames:
-            self._damaged |= frame.is_corrupt
+            if frame.is_corrupt:
+                self._damaged = True
             if not self._damaged:
                 yield frame

@@ -1,6 +1,6 @@
-"""Which looks the office needs as pictures: a nest before, during and after a visit, and whenever its eggs change.
+"""Selects the snapshots that the office keeps of a nest: before, during and after a visit, and when its eggs change.
 
-Pure rules, on the looks' own times. All other looks are never encoded.
+These are pure rules, on the looks' own times. All other looks are never encoded.
 """
 
 import math
@@ -11,26 +11,32 @@ from trapnest.messages import CONFIDENT_SCORE, Box
 from trapnest.pixels import NestCrop
 
 SETTLE_S = 4  # by now she has sat down, or is out of the way
-CALM_S = 1  # looks come closer together than this only while something moves
+AT_REST_S = 1  # looks come closer together than this only while something moves
 ROUTINE_S = 900  # so that an egg which the model misses still shows on the collection round
-LOOKED_BACK_S = 600  # a look that is older than the last by more than this is a clock set back
-BURST, ONE_EVERY_S = 12, 120  # a flickering nest costs at most 720 pictures a day
+CLOCK_RESET_S = 600  # a look that is older than the last by more than this means that a clock was set back
+# A token bucket limits a flickering nest to 720 snapshots a day.
+BURST = 12  # snapshots
+ONE_EVERY_S = 120
 
 
 @dataclass(eq=False)
 class Shot:
+    """One nest's crop in a look, with what the detector found in the nest."""
+
     time_s: float
     crop: NestCrop
     boxes: list[Box]
-    """Labelled `bird` or `egg`."""
+    """Each is labelled `bird` or `egg`."""
     routine: bool = False
+    """Whether it is sent only because none has been for a while."""
 
     @property
     def bird_score(self) -> float:
         return max((box.score for box in self.boxes if box.label == "bird"), default=0)
 
     @property
-    def clear(self) -> bool:
+    def is_clear(self) -> bool:
+        """Whether no bird is in the way."""
         return self.bird_score < CONFIDENT_SCORE
 
     @property
@@ -39,80 +45,118 @@ class Shot:
 
 
 class NestAlbum:
-    """Each method returns the shots to send now."""
+    """Selects one nest's snapshots. A change is debounced: it is sent once it has lasted for `SETTLE_S`."""
 
     def __init__(self) -> None:
         self._latest: Shot | None = None
-        """Until it is sent."""
-        self._calm: Shot | None = None
-        """The latest of a nest at rest. In the last one before a visit, her head may already hide an egg."""
-        self._sitter: Shot | None = None
-        """The best shot of a bird who has not been sent."""
-        self._seen_s = self._sent_s = -math.inf
+        """The latest snapshot, until it is sent."""
+        self._at_rest: Shot | None = None
+        """The latest of a nest at rest. In the very last one before a visit, her head may already hide an egg."""
+        self._best_sitter: Shot | None = None
+        """The best snapshot of a bird who has not been sent."""
+        self._latest_s = -math.inf
+        self._sent_s = -math.inf
         self._sent_eggs: list[Box] | None = None
-        """None while the office's last picture is not of a clear nest."""
-        self._sent_bird = self._wanted = False
-        self._news_since_s: float | None = None
-        self._allowance = float(BURST)
+        """None while the office's last snapshot is not of a clear nest."""
+        self._sent_bird = False
+        self._requested = False
+        self._changed_since_s: float | None = None
+        """When the nest began to differ from the office's last snapshot."""
+        self._tokens = float(BURST)
 
-    @property
-    def unsettled(self) -> bool:
-        return self._news_since_s is not None
+    def request(self) -> None:
+        """Asks for a snapshot even if the model sees no change, as when a new band is read."""
+        self._requested = True
 
-    def want(self) -> None:
-        """A new band was read here. Her picture is wanted even if the model sees no change."""
-        self._wanted = True
-
-    def see(self, shot: Shot) -> list[Shot]:
-        if 0 <= self._seen_s - shot.time_s < LOOKED_BACK_S:
+    def see(self, snapshot: Shot) -> list[Shot]:
+        """Takes the nest's next look, and returns the snapshots to send now."""
+        is_of_a_second_look = 0 <= self._latest_s - snapshot.time_s < CLOCK_RESET_S
+        if is_of_a_second_look:
             return []
-        pause_s = abs(shot.time_s - self._seen_s)
-        self._allowance = min(self._allowance + pause_s / ONE_EVERY_S, BURST)
-        before = self._calm or (self._latest if self._sent_eggs is None else None)
-        self._latest, self._seen_s = shot, shot.time_s
-        shots = []
-        if before and before.clear and (not shot.clear or (self._wanted and not self.unsettled)):
-            shots += self._send(before)
-        if shot.clear and self._sitter:  # she left before she had settled
-            shots += self._send(self._sitter)
-        if pause_s > CALM_S and not shot.bird_score:
-            self._calm = shot
-        if not self._is_news(shot):
-            self._news_since_s = None
-            shot.routine = shot.clear and abs(shot.time_s - self._sent_s) >= ROUTINE_S
-            return shots + (self._send(shot) if shot.routine else [])
-        if not shot.clear and (not self._sitter or shot.bird_score >= self._sitter.bird_score):
-            self._sitter = shot
-        if self._news_since_s is None:
-            self._news_since_s = shot.time_s
-        return shots + (self.settle() if abs(shot.time_s - self._news_since_s) >= SETTLE_S else [])
+        pause_s = abs(snapshot.time_s - self._latest_s)
+        self._tokens = min(self._tokens + pause_s / ONE_EVERY_S, BURST)
+        before = self._snapshot_before()
+        self._latest = snapshot
+        self._latest_s = snapshot.time_s
+        selected = []
+        if before and before.is_clear and self._begins_a_visit(snapshot):
+            selected += self._select(before)
+        if snapshot.is_clear and self._best_sitter:  # she left before she had settled
+            selected += self._select(self._best_sitter)
+        if pause_s > AT_REST_S and not snapshot.bird_score:
+            self._at_rest = snapshot
+        if self._shows_a_change(snapshot):
+            return selected + self._debounce(snapshot)
+        return selected + self._select_if_routine(snapshot)
 
     def settle(self) -> list[Shot]:
-        """Also for when no look has come for a while, since a still nest is not looked at."""
-        shots = self._send(self._latest) if self._latest and self.unsettled else []
-        self._wanted &= not shots
-        return shots
+        """Returns the snapshot of a change that is still unsent. Call it too when looks stop, as for a still nest."""
+        if self._latest is None or self._changed_since_s is None:
+            return []
+        selected = self._select(self._latest)
+        if selected:
+            self._requested = False
+        return selected
 
-    def _is_news(self, shot: Shot) -> bool:
-        if self._wanted or not shot.clear:
-            return self._wanted or not self._sent_bird
-        return self._sent_eggs is None or not _same_eggs(self._sent_eggs, shot.eggs)
+    def _snapshot_before(self) -> Shot | None:
+        """Returns the unsent snapshot that would best show the nest before a visit that began now."""
+        if self._at_rest:
+            return self._at_rest
+        if self._sent_eggs is None:
+            return self._latest
+        return None
 
-    def _send(self, shot: Shot) -> list[Shot]:
-        self._calm = self._sitter = self._news_since_s = None
-        if self._allowance < 1:
-            return []  # it is still news at the next look
-        self._allowance -= 1
-        self._sent_s, self._sent_bird, self._sent_eggs = shot.time_s, not shot.clear, shot.eggs if shot.clear else None
-        if shot is self._latest:
+    def _begins_a_visit(self, snapshot: Shot) -> bool:
+        is_newly_requested = self._requested and self._changed_since_s is None
+        return not snapshot.is_clear or is_newly_requested
+
+    def _shows_a_change(self, snapshot: Shot) -> bool:
+        if self._requested:
+            return True
+        if not snapshot.is_clear:
+            return not self._sent_bird
+        return self._sent_eggs is None or not _are_same_eggs(self._sent_eggs, snapshot.eggs)
+
+    def _debounce(self, snapshot: Shot) -> list[Shot]:
+        is_best = self._best_sitter is None or snapshot.bird_score >= self._best_sitter.bird_score
+        if not snapshot.is_clear and is_best:
+            self._best_sitter = snapshot
+        if self._changed_since_s is None:
+            self._changed_since_s = snapshot.time_s
+        if abs(snapshot.time_s - self._changed_since_s) >= SETTLE_S:
+            return self.settle()
+        return []
+
+    def _select_if_routine(self, snapshot: Shot) -> list[Shot]:
+        self._changed_since_s = None
+        snapshot.routine = snapshot.is_clear and abs(snapshot.time_s - self._sent_s) >= ROUTINE_S
+        if snapshot.routine:
+            return self._select(snapshot)
+        return []
+
+    def _select(self, snapshot: Shot) -> list[Shot]:
+        """Returns the snapshot and notes it as sent, unless the token bucket is empty."""
+        self._at_rest = None
+        self._best_sitter = None
+        self._changed_since_s = None
+        if self._tokens < 1:
+            return []  # the next look still shows the change
+        self._tokens -= 1
+        self._sent_s = snapshot.time_s
+        self._sent_bird = not snapshot.is_clear
+        self._sent_eggs = snapshot.eggs if snapshot.is_clear else None
+        if snapshot is self._latest:
             self._latest = None
-        return [shot]
+        return [snapshot]
 
 
-def _same_eggs(old: list[Box], new: list[Box]) -> bool:
-    return len(old) == len(new) and all(any(_holds(egg, centre(other.box)) for other in new) for egg in old)
+def _are_same_eggs(old: list[Box], new: list[Box]) -> bool:
+    if len(old) != len(new):
+        return False
+    new_centres = [centre(egg.box) for egg in new]
+    return all(_holds_any(egg, new_centres) for egg in old)
 
 
-def _holds(egg: Box, point: Point) -> bool:
+def _holds_any(egg: Box, points: list[Point]) -> bool:
     left, top, right, bottom = egg.box
-    return left <= point[0] <= right and top <= point[1] <= bottom
+    return any(left <= x <= right and top <= y <= bottom for x, y in points)

@@ -1,4 +1,4 @@
-"""Given pictures in time order, picks the nests that are worth the detector's time.
+"""The motion gate for nests: given pictures in time order, it picks the nests that are worth the detector's time.
 
 A nest is looked at when it has changed, a few times more while it settles, and at intervals when nothing moves.
 Before a change, the last unchanged picture is looked at too, so that the counter knows how late it was still so.
@@ -12,109 +12,163 @@ from trapnest.clocks import utc_datetime
 from trapnest.geometry import Rect, crop_region
 from trapnest.pixels import CroppedFrame, NestCrop
 from trapnest.site import Nest
-from trapnest_camera.change import Change, Grid, NestGauge, is_blank
+from trapnest_camera.change import ChangeLevel, LumaGrid, NestDifferencer, is_blank
 from trapnest_camera.views import PictureView
 from trapnest_camera.zone_motion_gate import ZoneMotionGate
 
-REFRESH_S = 55  # so that a still nest is looked at within every minute, between glances
-SETTLING_S = (0.5, 1.0, 2.0, 3.0, 5.0)  # further looks after a bird came or went, in case the first misled
-BRACKET_S = 1.0  # a look this recent already shows how the nest was before a change
+REFRESH_S = 55  # so that a still nest is looked at within every minute, although only some keyframes are decoded
+FOLLOW_UP_DELAYS_S = (0.5, 1.0, 2.0, 3.0, 5.0)  # further looks after a bird came or went, in case the first misled
+RECENT_LOOK_S = 1.0  # a look this recent already shows how the nest was before a change
 
 
 @dataclass
-class _Watched:
+class _GatedNest:
+    """What the gate remembers of one nest."""
+
     id: str
     region: Rect
-    gauge: NestGauge
-    looked: Grid | None = None
-    """How it was at its last look."""
-    looked_s: float = -math.inf
-    settled: Grid | None = None
+    differencer: NestDifferencer
+    last_look_grid: LumaGrid | None = None
+    last_look_s: float = -math.inf
+    settled_grid: LumaGrid | None = None
     """How it was after its last large change, or when it was last at rest."""
-    settling_s: list[float] = field(default_factory=list)
+    follow_ups_s: list[float] = field(default_factory=list)
+    """The times at which further looks are due."""
+
+    def change_since_look(self, grid: LumaGrid, elapsed_s: float) -> ChangeLevel:
+        if self.last_look_grid is None:
+            return ChangeLevel.SMALL
+        return self.differencer.compare(self.last_look_grid, grid, elapsed_s)
+
+    def is_follow_up_due(self, time_s: float) -> bool:
+        return bool(self.follow_ups_s) and time_s >= self.follow_ups_s[0]
+
+    def record_look(self, grid: LumaGrid, time_s: float) -> None:
+        self.last_look_grid = grid
+        self.last_look_s = time_s
+        self.follow_ups_s = [due_s for due_s in self.follow_ups_s if due_s > time_s]
 
 
 class NestMotionGate:
-    def __init__(self, nests: Sequence[Nest], sentry: ZoneMotionGate | None = None, *, stills: bool = False) -> None:
-        """A `sentry` sees the same pictures, and adds its looks at zones. `stills` come far apart."""
+    """Turns one camera's pictures into looks at the nests that have changed.
+
+    A `zone_gate` is given the same pictures, and adds its looks at zones. `stills` are pictures that come far apart.
+    """
+
+    def __init__(self, nests: Sequence[Nest], zone_gate: ZoneMotionGate | None = None, *, stills: bool = False) -> None:
         self._stills = stills
-        self._sentry = sentry
-        self._read: tuple[PictureView | None, list[Grid]] = None, []
-        self._nests = [_Watched(nest.id, crop_region(nest.polygon), NestGauge(nest.polygon)) for nest in nests]
-        self.newest: PictureView | None = None
-        self.blank = False
-        self.moved_s = dict.fromkeys((nest.id for nest in nests), -math.inf)
+        self._zone_gate = zone_gate
+        self._nests = [_GatedNest(nest.id, crop_region(nest.polygon), NestDifferencer(nest.polygon)) for nest in nests]
+        self._cached_view: PictureView | None = None
+        self._cached_grids: list[LumaGrid] = []
+        self.latest_view: PictureView | None = None
+        self.is_blank = False
+        self.last_large_change_s = {nest.id: -math.inf for nest in nests}
         """When each nest last changed by as much as a bird."""
 
     @property
-    def seen_s(self) -> float:
-        return self.newest.time_s if self.newest else -math.inf
+    def latest_s(self) -> float:
+        """The time of the latest picture that was processed."""
+        if self.latest_view is None:
+            return -math.inf
+        return self.latest_view.time_s
 
-    def gauge(self, view: PictureView) -> Change:
-        """The largest change in any nest since its last look. Nothing is remembered."""
-        read = zip(self._nests, self._grids(view), strict=True)
-        changes = (nest.gauge.compare(nest.looked, grid) for nest, grid in read if nest.looked is not None)
-        return max(changes, default=Change.NONE)
-
-    def see(self, view: PictureView, *, closely: bool = False) -> list[CroppedFrame]:
-        """`closely` says that pictures come several a second, so that a bird's move is spread over many of them."""
-        previous, self.newest = self.newest, view
-        was_blank, self.blank = self.blank, is_blank(view.luma)
-        if self.blank:
-            self._forget()
-            return []
-        elapsed_s = max(view.time_s - previous.time_s, 0) if previous else 0
-        refresh = any(view.time_s - nest.looked_s >= REFRESH_S for nest in self._nests)
-        before, now = [], []
+    def largest_change(self, view: PictureView) -> ChangeLevel:
+        """Returns the largest change in any nest since its last look. Nothing is remembered."""
+        largest = ChangeLevel.NONE
         for nest, grid in zip(self._nests, self._grids(view), strict=True):
-            change = Change.SMALL if nest.looked is None else nest.gauge.compare(nest.looked, grid, elapsed_s)
-            large = change and self._note_move(nest, grid, view.time_s)
-            if change and (large or closely) and previous and previous.time_s - nest.looked_s > BRACKET_S:
-                before.append(nest)
-            if change or refresh or (nest.settling_s and view.time_s >= nest.settling_s[0]):
-                nest.looked, nest.looked_s = grid, view.time_s
-                nest.settling_s = [due_s for due_s in nest.settling_s if due_s > view.time_s]
-                now.append(nest)
-            if not closely:
-                nest.settled = grid
-        zones = self._sentry.see(view) if self._sentry else []
-        return [
-            *(_look(previous, before) if previous and not was_blank else []),
-            *_look(view, now, self._stills),
-            *zones,
-        ]
+            if nest.last_look_grid is not None:
+                largest = max(largest, nest.differencer.compare(nest.last_look_grid, grid))
+        return largest
 
-    def part(self) -> list[CroppedFrame]:
-        """No more pictures will come, so look at how the last one left each nest."""
-        if self.newest is None or self.blank:
+    def process(self, view: PictureView, *, continuous: bool = False) -> list[CroppedFrame]:
+        """Returns the looks that the next picture calls for.
+
+        `continuous` says that pictures come several a second, so that a bird's move is spread over many of them.
+        """
+        previous = self.latest_view
+        was_blank = self.is_blank
+        self.latest_view = view
+        self.is_blank = is_blank(view.luma)
+        if self.is_blank:
+            self._forget_grids()
             return []
-        return _look(self.newest, [nest for nest in self._nests if nest.looked_s < self.seen_s])
+        in_previous, in_this = self._select_nests(view, previous, continuous)
+        looks: list[CroppedFrame] = []
+        if previous and not was_blank:
+            looks += _look_at(in_previous, previous)
+        looks += _look_at(in_this, view, still=self._stills)
+        if self._zone_gate:
+            looks += self._zone_gate.see(view)
+        return looks
 
-    def _grids(self, view: PictureView) -> list[Grid]:
-        """A glance gauges a picture and then sees it, and reads it once for both."""
-        if self._read[0] is not view:
-            self._read = view, [nest.gauge.read(view.luma) for nest in self._nests]
-        return self._read[1]
+    def finish(self) -> list[CroppedFrame]:
+        """Returns a look at how the last picture left each nest. Call it when no more pictures will come."""
+        if self.latest_view is None or self.is_blank:
+            return []
+        not_yet_shown = [nest for nest in self._nests if nest.last_look_s < self.latest_s]
+        return _look_at(not_yet_shown, self.latest_view)
 
-    def _note_move(self, nest: _Watched, grid: Grid, time_s: float) -> bool:
-        if nest.settled is not None and nest.gauge.compare(nest.settled, grid) < Change.LARGE:
+    def _select_nests(
+        self, view: PictureView, previous: PictureView | None, continuous: bool
+    ) -> tuple[list[_GatedNest], list[_GatedNest]]:
+        """Returns the nests to look at in the previous picture, and those to look at in this one."""
+        time_s = view.time_s
+        elapsed_s = max(time_s - previous.time_s, 0) if previous else 0
+        is_refresh_due = any(time_s - nest.last_look_s >= REFRESH_S for nest in self._nests)
+        in_previous = []
+        in_this = []
+        for nest, grid in zip(self._nests, self._grids(view), strict=True):
+            change = nest.change_since_look(grid, elapsed_s)
+            if change and self._note_change(nest, grid, time_s, previous, continuous):
+                in_previous.append(nest)
+            if change or is_refresh_due or nest.is_follow_up_due(time_s):
+                nest.record_look(grid, time_s)
+                in_this.append(nest)
+            if not continuous:
+                nest.settled_grid = grid
+        return in_previous, in_this
+
+    def _note_change(
+        self, nest: _GatedNest, grid: LumaGrid, time_s: float, previous: PictureView | None, continuous: bool
+    ) -> bool:
+        """Notes a change in a nest, and returns whether the picture before it is worth a look too."""
+        is_large = self._note_if_large(nest, grid, time_s)
+        if previous is None:
             return False
-        if nest.settled is not None:
-            self.moved_s[nest.id] = time_s
-        nest.settled = grid
-        nest.settling_s = [time_s + delay_s for delay_s in SETTLING_S]
+        has_recent_look = previous.time_s - nest.last_look_s <= RECENT_LOOK_S
+        return (is_large or continuous) and not has_recent_look
+
+    def _note_if_large(self, nest: _GatedNest, grid: LumaGrid, time_s: float) -> bool:
+        """Schedules follow-up looks after a large change or a nest's first picture, and returns whether it did."""
+        if nest.settled_grid is not None:
+            if nest.differencer.compare(nest.settled_grid, grid) < ChangeLevel.LARGE:
+                return False
+            self.last_large_change_s[nest.id] = time_s
+        nest.settled_grid = grid
+        nest.follow_ups_s = [time_s + delay_s for delay_s in FOLLOW_UP_DELAYS_S]
         return True
 
-    def _forget(self) -> None:
+    def _grids(self, view: PictureView) -> list[LumaGrid]:
+        """Returns each nest's grid. They are cached, since a keyframe is first measured and then processed."""
+        if self._cached_view is not view:
+            self._cached_grids = [nest.differencer.grid_of(view.luma) for nest in self._nests]
+            self._cached_view = view
+        return self._cached_grids
+
+    def _forget_grids(self) -> None:
         for nest in self._nests:
-            nest.looked = nest.settled = None
+            nest.last_look_grid = None
+            nest.settled_grid = None
 
 
 def crop_all_nests(view: PictureView, nests: Sequence[Nest]) -> list[CroppedFrame]:
-    """For pictures so far apart that each is worth a look."""
-    return NestMotionGate(nests, stills=True).see(view)
+    """Returns a look at every nest, or none if the picture is blank. It suits pictures that come far apart."""
+    return NestMotionGate(nests, stills=True).process(view)
 
 
-def _look(view: PictureView, nests: Sequence[_Watched], still: bool = False) -> list[CroppedFrame]:
+def _look_at(nests: Sequence[_GatedNest], view: PictureView, *, still: bool = False) -> list[CroppedFrame]:
+    if not nests:
+        return []
     crops = [NestCrop(nest.id, nest.region, view.crop(nest.region)) for nest in nests]
-    return [CroppedFrame(utc_datetime(view.time_s), crops, still=still)] if crops else []
+    return [CroppedFrame(utc_datetime(view.time_s), crops, still=still)]

@@ -1,4 +1,4 @@
-"""What a camera's thread is given to work with."""
+"""What a camera's own thread shares with the service's thread."""
 
 import queue
 import threading
@@ -7,29 +7,52 @@ from datetime import tzinfo
 
 from redis import Redis
 
+from trapnest.coded_text import CodedText, coded
 from trapnest.messages import Detections, LookRequest
 from trapnest.site import Camera
-from trapnest_camera.dispatch import Dispatch
-from trapnest_camera.pictures import Previewer
+from trapnest_camera.decode_scheduler import DecodeScheduler
+from trapnest_camera.health import CameraHealth
+from trapnest_camera.look_dispatcher import LookDispatcher
+from trapnest_camera.preview import PreviewPublisher
 from trapnest_camera.zone_motion_gate import ZoneMotionGate
+
+MAX_FEEDBACK = 256  # messages; further ones are dropped, since not every kind of source reads them
+
+_BLANK = coded("camera.blank", "its picture is blank: no light, or a covered lens")
 
 
 @dataclass(frozen=True)
 class Post:
+    """Everything that a source's `watch` function needs for one camera."""
+
     name: str
+    """The barn and the camera, as `barn/camera`."""
     camera: Camera
     source: str = field(repr=False)
-    zone: tzinfo
-    dispatch: Dispatch
-    preview: Previewer
-    state: Redis
-    sentry: ZoneMotionGate
+    """An address, which may hold a password, or a path."""
+    timezone: tzinfo
+    dispatch: LookDispatcher
+    preview: PreviewPublisher
+    redis: Redis
+    """The durable Redis."""
+    zone_gate: ZoneMotionGate
+    health: CameraHealth = field(default_factory=CameraHealth)
     stopping: threading.Event = field(default_factory=threading.Event)
-    requests: queue.Queue[LookRequest | Detections] = field(default_factory=lambda: queue.Queue(maxsize=256))
+    feedback: queue.Queue[LookRequest | Detections] = field(default_factory=lambda: queue.Queue(MAX_FEEDBACK))
+    """Messages from the bus, on their way to the decode scheduler."""
 
-    def report_picture(self, time_s: float, *, blank: bool, detail: str = "") -> None:
-        """Darkness is no fault in a camera that has only zones, outside their hours."""
-        if blank and (self.camera.nests or not self.camera.zones or self.sentry.on_duty(time_s)):
-            self.dispatch.report(time_s, ok=False, detail="its picture is blank: no light, or a covered lens")
+    def pass_feedback_to(self, scheduler: DecodeScheduler) -> None:
+        while not self.feedback.empty():
+            scheduler.handle(self.feedback.get())
+
+    def report_picture(self, time_s: float, *, is_blank: bool, warning: CodedText | None = None) -> None:
+        """Reports the camera's health by its latest picture."""
+        if is_blank and self._needs_light(time_s):
+            self.health.report_fault(time_s, _BLANK)
         else:
-            self.dispatch.report(time_s, detail=detail)
+            self.health.report_working(time_s, warning)
+
+    def _needs_light(self, time_s: float) -> bool:
+        """Returns whether darkness is a fault. It is none in a camera that has only zones, outside their hours."""
+        has_only_zones = bool(self.camera.zones) and not self.camera.nests
+        return not has_only_zones or self.zone_gate.is_active(time_s)

@@ -1,7 +1,6 @@
-"""Given pictures in time order, picks the looks at a camera's zones.
+"""The motion gate for zones: given pictures in time order, it picks the looks at a camera's zones.
 
 A zone is looked at when something moves in it, while a bird of its species may be there, and now and then otherwise.
-A look is the whole zone, and close-ups of what moved, in which a far bird is as large as those in training.
 
 Sooner or later a model takes some stone for a bird. So after the first look, a bird is believed only where something
 has moved, or where she was a moment ago.
@@ -10,130 +9,134 @@ has moved, or where she was a moment ago.
 import math
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 
 from trapnest.clocks import utc_datetime
-from trapnest.geometry import Rect, centre, crop_region, shared_area
-from trapnest.pixels import CroppedFrame, NestCrop
+from trapnest.geometry import Rect, crop_region, shared_area
+from trapnest.pixels import CroppedFrame
 from trapnest.site import Zone
 from trapnest.site.zones import within_hours
 from trapnest.zone_messages import MIN_HINT_SCORE, ZoneDetections
-from trapnest_camera.motion import Motion
+from trapnest_camera.background_subtraction import BackgroundSubtractor
 from trapnest_camera.views import PictureView
+from trapnest_camera.zone_crops import crop_zone
 
-ZONE_GLANCE_S = 2.2
-LOOK_EVERY_S = 0.35  # at most
-REFRESH_S = 28  # well within the guard's patience, though keyframes be 10 s apart
-AFTER_A_BIRD_S = 30  # long enough for the guard to see that she has left
-UNANSWERED_S = 60
-WHOLE_SIDE_PX, CLOSE_UP_SIDE_PX = 640, 320
-LEAST_SIDE_PX, WIDEST = 320, 2.0  # a model finds birds in a scrap or a strip of bare ground, so it is shown more
-CLOSE_UPS = 3
-MOST_PATCHES, KEPT_PATCHES, KEPT_BIRDS = 32, 128, 64
-ROOM = 2.0  # a close-up's side, in lengths of what it shows
-CLOSEST_PX = 96
-WORTH_A_CLOSE_UP = 0.6  # of the zone's longer side; anything larger shows well enough in the whole
+MIN_LOOK_INTERVAL_S = 0.35  # bounds the detector's work for a zone in which something keeps moving
+REFRESH_S = 28  # well within the time after which the guard calls a zone blind, though keyframes be 10 s apart
+BIRD_MEMORY_S = 30  # long enough for the guard to see that she has left
+ANSWER_TIMEOUT_S = 60  # looks go on for at most this long while the look at some motion is unanswered
+SAME_TIME_S = 0.01  # a look's time is rounded on its way to the detector and back
+# The last two bound the list of places that goes with a look, which a message limits to 256.
+MAX_MOVING_BOXES = 32  # in one picture
+MAX_REMEMBERED_MOTIONS = 128
+MAX_REMEMBERED_BIRDS = 64
 
 
-@dataclass
-class _Watched:
-    zone: Zone
-    region: Rect
-    motion: Motion
-    sampled_s: float = -math.inf
-    looked_s: float = -math.inf
-    stirred_s: float = -math.inf
-    answered_s: float = -math.inf
-    bird_s: float = -math.inf
-    birds: list[Rect] = field(default_factory=list)
-    moves: deque[tuple[float, Rect]] = field(default_factory=lambda: deque(maxlen=KEPT_PATCHES))
+class _GatedZone:
+    """What the gate remembers of one zone, and the rules for its looks."""
+
+    def __init__(self, zone: Zone) -> None:
+        self.zone = zone
+        self._region = crop_region(zone.polygon)
+        # Only the camera's thread writes these.
+        self._subtractor = BackgroundSubtractor(zone.polygon, self._region)
+        self._last_picture_s = -math.inf
+        self._last_look_s = -math.inf
+        self._last_motion_s = -math.inf
+        self._motions: deque[tuple[float, Rect]] = deque(maxlen=MAX_REMEMBERED_MOTIONS)
+        # Only the service's thread writes these.
+        self._last_answer_s = -math.inf
+        self._last_bird_s = -math.inf
+        self._birds: list[Rect] = []
+
+    def process(self, view: PictureView, force: bool) -> CroppedFrame | None:
+        time_s = view.time_s
+        elapsed_s = abs(time_s - self._last_picture_s)
+        if elapsed_s < MIN_LOOK_INTERVAL_S:
+            return None
+        self._last_picture_s = time_s
+        moving = self._subtractor.moving_boxes(view.luma, elapsed_s)[:MAX_MOVING_BOXES]
+        self._motions.extend((time_s, box) for box in moving)
+        birds = self._recent_birds(time_s)
+        if not (force or moving or birds or self._is_look_due(time_s)):
+            return None
+        is_first_look = self._last_look_s == -math.inf
+        if moving or is_first_look:
+            self._last_motion_s = time_s
+        self._last_look_s = time_s
+        crops = crop_zone(view, self.zone.id, self._region, birds, moving)
+        if force or not self._was_ever_answered():
+            return CroppedFrame(utc_datetime(time_s), crops)
+        return CroppedFrame(utc_datetime(time_s), crops, motion_boxes=[*birds, *self._recent_motions(time_s)])
+
+    def record_answer(self, detections: ZoneDetections) -> bool:
+        """Remembers where the detector found birds, and returns whether one has newly come."""
+        time_s = detections.time.timestamp()
+        answers_a_new_look = self._last_answer_s < time_s <= self._last_look_s + 1
+        if detections.fault or not answers_a_new_look:
+            return False
+        has_newcomer = False
+        if birds := self._birds_in(detections):
+            has_newcomer = time_s - self._last_bird_s > BIRD_MEMORY_S
+            self._birds = birds[:MAX_REMEMBERED_BIRDS]
+            self._last_bird_s = time_s
+        self._last_answer_s = time_s
+        return has_newcomer
+
+    def _birds_in(self, detections: ZoneDetections) -> list[Rect]:
+        min_score = self.zone.min_score
+        if self._was_ever_answered():  # later answers hold only what has moved, so a weak score is enough
+            min_score = min(MIN_HINT_SCORE, min_score)
+        wanted = (box.box for box in detections.boxes if box.score >= min_score and self.zone.wants(box.label))
+        return [box for box in wanted if shared_area(box, self._region)]
+
+    def _was_ever_answered(self) -> bool:
+        return self._last_answer_s != -math.inf
+
+    def _is_look_due(self, time_s: float) -> bool:
+        # A file is read far faster than it is answered, and what moved may have stopped by the time that it is.
+        is_motion_unanswered = self._last_answer_s < self._last_motion_s - SAME_TIME_S
+        if is_motion_unanswered and time_s - self._last_motion_s < ANSWER_TIMEOUT_S:
+            return True
+        return abs(time_s - self._last_look_s) >= REFRESH_S
+
+    def _recent_birds(self, time_s: float) -> list[Rect]:
+        if abs(time_s - self._last_bird_s) < BIRD_MEMORY_S:
+            return self._birds
+        return []
+
+    def _recent_motions(self, time_s: float) -> list[Rect]:
+        return [box for moved_s, box in self._motions if time_s - moved_s < BIRD_MEMORY_S]
 
 
 class ZoneMotionGate:
-    """The camera's thread sees, and the service's thread hears. Neither writes what the other does."""
+    """Turns one camera's pictures into looks at its zones.
+
+    The camera's thread gives it pictures, and the service's thread detections. Neither writes what the other does.
+    """
 
     def __init__(self, zones: Sequence[Zone] = (), timezone: tzinfo | None = None) -> None:
-        regions = [crop_region(zone.polygon) for zone in zones]
-        self._zones = {z.id: _Watched(z, r, Motion(z.polygon, r)) for z, r in zip(zones, regions, strict=True)}
+        self._zones = {zone.id: _GatedZone(zone) for zone in zones}
         self._timezone = timezone
-        self.curious_until_s = -math.inf
+        self.continuous_until_s = -math.inf
         """A bird may just have come, and is confirmed sooner if every picture is decoded until then."""
 
-    def on_duty(self, time_s: float) -> bool:
-        return bool(self._duties(time_s))
+    def is_active(self, time_s: float) -> bool:
+        """Returns whether any zone is within its hours."""
+        return bool(self._active_zones(time_s))
 
-    def see(self, view: PictureView, *, surely: bool = False) -> list[CroppedFrame]:
-        """`surely` is for pictures so far apart that each is worth a look."""
-        looks = (self._look(watched, view, surely) for watched in self._duties(view.time_s))
+    def see(self, view: PictureView, *, force: bool = False) -> list[CroppedFrame]:
+        """Returns the looks that the next picture calls for. `force` looks at every zone that is within its hours."""
+        looks = (gated.process(view, force) for gated in self._active_zones(view.time_s))
         return [look for look in looks if look]
 
-    def hear(self, zone: str, found: ZoneDetections) -> None:
-        time_s, watched = found.time.timestamp(), self._zones.get(zone)
-        if watched is None or found.fault or not watched.answered_s < time_s <= watched.looked_s + 1:
-            return
-        least = (
-            watched.zone.min_score if watched.answered_s == -math.inf else min(MIN_HINT_SCORE, watched.zone.min_score)
-        )
-        hints = (box.box for box in found.boxes if box.score >= least and watched.zone.wants(box.label))
-        if birds := [hint for hint in hints if shared_area(hint, watched.region)]:
-            if time_s - watched.bird_s > AFTER_A_BIRD_S:
-                self.curious_until_s = time_s + watched.zone.looks + 1  # a second for each, at two a second
-            watched.birds, watched.bird_s = birds[:KEPT_BIRDS], time_s
-        watched.answered_s = time_s
+    def hear(self, zone_id: str, detections: ZoneDetections) -> None:
+        """Takes the detector's answer to a look at one zone."""
+        gated = self._zones.get(zone_id)
+        if gated and gated.record_answer(detections):
+            # This allows a second for each look that must confirm her, although about two come in a second.
+            self.continuous_until_s = detections.time.timestamp() + gated.zone.looks + 1
 
-    def _duties(self, time_s: float) -> list[_Watched]:
-        local = datetime.fromtimestamp(time_s, self._timezone)
-        return [watched for watched in self._zones.values() if within_hours(watched.zone.hours, local)]
-
-    def _look(self, watched: _Watched, view: PictureView, surely: bool) -> CroppedFrame | None:
-        time_s = view.time_s
-        if (elapsed_s := abs(time_s - watched.sampled_s)) < LOOK_EVERY_S:
-            return None
-        watched.sampled_s = time_s
-        moved = watched.motion.patches(view.luma, elapsed_s)[:MOST_PATCHES]
-        watched.moves.extend((time_s, patch) for patch in moved)
-        birds = watched.birds if abs(time_s - watched.bird_s) < AFTER_A_BIRD_S else []
-        # A file is read far faster than it is answered, and what moved may have stopped by the time that it is.
-        awaited = watched.answered_s < watched.stirred_s - 0.01 and time_s - watched.stirred_s < UNANSWERED_S
-        if not (surely or moved or birds or awaited or abs(time_s - watched.looked_s) >= REFRESH_S):
-            return None
-        if moved or watched.looked_s == -math.inf:
-            watched.stirred_s = time_s
-        watched.looked_s = time_s
-        name, (height, width) = watched.zone.id, view.luma.shape
-        setting = _setting(watched.region, width, height)
-        close_ups = _close_ups([*birds[: CLOSE_UPS - 1], *moved], setting, width, height)
-        crops = [NestCrop(name, region, view.crop(region, CLOSE_UP_SIDE_PX)) for region in close_ups]
-        whole = NestCrop(name, setting, view.crop(setting, WHOLE_SIDE_PX))
-        stirred = [*birds, *(patch for moved_s, patch in watched.moves if time_s - moved_s < AFTER_A_BIRD_S)]
-        return CroppedFrame(
-            utc_datetime(time_s), [whole, *crops], None if surely or watched.answered_s == -math.inf else stirred
-        )
-
-
-def _close_ups(things: Sequence[Rect], whole: Rect, width: int, height: int) -> list[Rect]:
-    """Squares around the first few, leaving out any that an earlier square shows."""
-    widest_px = WORTH_A_CLOSE_UP * max((whole[2] - whole[0]) * width, (whole[3] - whole[1]) * height)
-    squares: list[Rect] = []
-    for thing in things:
-        left, top, right, bottom = thing
-        side_px = max(ROOM * (right - left) * width, ROOM * (bottom - top) * height, CLOSEST_PX)
-        shown = any(s[0] <= left and s[1] <= top and right <= s[2] and bottom <= s[3] for s in squares)
-        if side_px < widest_px and not shown:
-            squares.append(_around(thing, side_px / width, side_px / height))
-    return squares[:CLOSE_UPS]
-
-
-def _setting(region: Rect, width: int, height: int) -> Rect:
-    across_px, down_px = (region[2] - region[0]) * width, (region[3] - region[1]) * height
-    least_px = max(LEAST_SIDE_PX, max(across_px, down_px) / WIDEST)
-    return _around(region, max(across_px, least_px) / width, max(down_px, least_px) / height)
-
-
-def _around(thing: Rect, across: float, down: float) -> Rect:
-    """Moved, or else cut, to lie within the picture."""
-    x, y = (
-        max(min(middle - side / 2, 1 - side), 0) for middle, side in zip(centre(thing), (across, down), strict=True)
-    )
-    return x, y, min(x + across, 1), min(y + down, 1)
+    def _active_zones(self, time_s: float) -> list[_GatedZone]:
+        local_time = datetime.fromtimestamp(time_s, self._timezone)
+        return [gated for gated in self._zones.values() if within_hours(gated.zone.hours, local_time)]

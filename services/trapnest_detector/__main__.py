@@ -1,3 +1,5 @@
+"""Starts the detector service."""
+
 from trapnest.service_runner import serve
 from trapnest.settings import DetectorSettings
 from trapnest.site.feed import BusSiteFeed

@@ -1,4 +1,7 @@
-"""Runs a model's quick and strong networks over looks at nests. The live service and `analyze` both come here."""
+"""Runs a model's quick and strong networks over batches of looks at nests, for the live service and for `analyze`.
+
+A *count* is one run of the strong network on one nest's crop.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -10,9 +13,9 @@ from trapnest.pixels import CroppedFrame, NestCrop
 from trapnest.vision.model import Model
 from trapnest_detector.cascade import CascadeAnswer, NestCascade, QuickLook
 from trapnest_detector.nest_detection import WEAKEST_EVIDENCE, require_nest_classes
-from trapnest_detector.token_bucket import Need
+from trapnest_detector.token_bucket import LookPriority
 
-FAINTEST_KEPT = 0.02  # of the strong network's boxes; what a camera has taught may lift one to a sighting
+MIN_STRONG_SCORE = 0.02  # so low because a camera's adaptation may lift a faint box to a sighting
 FIRST_COUNTS_AT_ONCE = 12  # about six seconds' work; with more, cameras would wait too long for their answers
 
 CameraKey = tuple[str, str]
@@ -20,22 +23,25 @@ CameraKey = tuple[str, str]
 NestKey = tuple[CameraKey, str]
 
 
-class CropResult(NamedTuple):
-    """What the model made of one crop, before anything that its camera has taught is applied."""
+class CascadeResult(NamedTuple):
+    """What the model made of one crop, before its camera's adaptation is applied."""
 
     camera: CameraKey
     time: datetime
     crop: NestCrop
     answer: CascadeAnswer
     is_new_count: bool
+    """Whether the strong network was run on this very crop."""
 
 
-class _Job(NamedTuple):
+class _CropJob(NamedTuple):
+    """A crop that the quick network has seen, and that may need a count."""
+
     camera: CameraKey
     time: datetime
     crop: NestCrop
     quick: QuickLook
-    still: bool
+    is_still_picture: bool
 
     @property
     def nest(self) -> NestKey:
@@ -43,81 +49,98 @@ class _Job(NamedTuple):
 
 
 class CascadeRunner:
+    """Keeps a cascade for each nest, and shares a budget of counts among the nests by priority."""
+
     def __init__(self, model: Model) -> None:
         require_nest_classes(model)
         self.model = model
         self._cascades: dict[NestKey, NestCascade] = defaultdict(NestCascade)
-        self._put_off: dict[NestKey, _Job] = {}
+        self._deferred: dict[NestKey, _CropJob] = {}
 
     @property
-    def is_behind(self) -> bool:
-        return bool(self._put_off)
+    def has_deferred_counts(self) -> bool:
+        return bool(self._deferred)
 
     def examine(
-        self, looks: Sequence[tuple[CameraKey, CroppedFrame]], *, most_counts: int | None = None
-    ) -> list[list[CropResult]]:
-        """Returns a result for each crop of each look. Counts past `most_counts` are put off until `catch_up`."""
+        self, looks: Sequence[tuple[CameraKey, CroppedFrame]], *, max_counts: int | None = None
+    ) -> list[list[CascadeResult]]:
+        """Returns a result for each crop of each look. Counts past `max_counts` are deferred until `catch_up`."""
         crops = [(camera, look, crop) for camera, look in looks for crop in look.crops]
-        found = self.model.quick.detect_crops([crop.image for _, _, crop in crops], WEAKEST_EVIDENCE)
-        pairs = zip(crops, found, strict=True)
-        if self.model.is_strong:
-            jobs = [
-                _Job(camera, look.time, crop, QuickLook.of(look.time.timestamp(), crop.image, boxes), look.still)
-                for (camera, look, crop), boxes in pairs
-            ]
-            results = iter(self._in_turns(jobs, len(jobs) if most_counts is None else most_counts))
-        else:
-            results = (
-                CropResult(camera, look.time, crop, CascadeAnswer(boxes, False), False)
-                for (camera, look, crop), boxes in pairs
-            )
-        return [list(islice(results, len(look.crops))) for _, look in looks]
+        quick_boxes = self.model.quick.detect_crops([crop.image for _, _, crop in crops], WEAKEST_EVIDENCE)
+        results = []
+        jobs = []
+        for (camera, look, crop), boxes in zip(crops, quick_boxes, strict=True):
+            if self.model.is_strong:
+                quick = QuickLook.of(look.time.timestamp(), crop.image, boxes)
+                jobs.append(_CropJob(camera, look.time, crop, quick, look.still))
+            else:
+                answer = CascadeAnswer(boxes, is_counted=False)
+                results.append(CascadeResult(camera, look.time, crop, answer, is_new_count=False))
+        if jobs:
+            results = self._run_in_rounds(jobs, max_counts)
+        remaining = iter(results)
+        return [list(islice(remaining, len(look.crops))) for _, look in looks]
 
-    def catch_up(self, most_counts: int) -> list[CropResult]:
-        """Makes counts that were put off, the oldest first. Each shows in its nest's next look."""
-        jobs = [self._put_off.pop(nest) for nest in list(self._put_off)[:most_counts]]
-        return self._counted(jobs)
+    def catch_up(self, max_counts: int) -> list[CascadeResult]:
+        """Makes counts that were deferred, the oldest first. Each shows in its nest's next look."""
+        jobs = [self._deferred.pop(nest) for nest in list(self._deferred)[:max_counts]]
+        return self._count(jobs)
 
-    def _in_turns(self, jobs: list[_Job], counts_left: int) -> list[CropResult]:
-        """A nest's looks go in turn, since each depends on the last. Different nests' counts share a batch."""
-        results: dict[int, CropResult] = {}
-        for turn in _turns(jobs):
-            needs = {at: self._need(jobs[at]) for at in turn}
-            needy = sorted((at for at in turn if needs[at] is not Need.NONE), key=needs.__getitem__, reverse=True)
-            certain = sum(needs[at] is Need.CERTAIN for at in needy)
-            chosen = needy[: max(counts_left, certain)]
+    def _run_in_rounds(self, jobs: list[_CropJob], max_counts: int | None) -> list[CascadeResult]:
+        """Returns each job's result. A nest's looks go in order, since each depends on the last."""
+        counts_left = len(jobs) if max_counts is None else max_counts
+        results: dict[int, CascadeResult] = {}
+        for indices in _rounds(jobs):
+            priorities = {index: self._priority(jobs[index]) for index in indices}
+            chosen = _choose_counts(priorities, counts_left)
             counts_left -= len(chosen)
-            results |= zip(chosen, self._counted([jobs[at] for at in chosen]), strict=True)
-            for at in turn:
-                job = jobs[at]
-                if at in results or at not in needy:
-                    self._put_off.pop(job.nest, None)
+            results |= zip(chosen, self._count([jobs[index] for index in chosen]), strict=True)
+            for index in indices:
+                if index in results:
+                    self._deferred.pop(jobs[index].nest, None)
                 else:
-                    self._put_off[job.nest] = job
-                if at not in results:
-                    answer = self._cascades[job.nest].answer(job.quick, None)
-                    results[at] = CropResult(job.camera, job.time, job.crop, answer, False)
-        return [results[at] for at in range(len(jobs))]
+                    results[index] = self._answer_without_count(jobs[index], priorities[index])
+        return [results[index] for index in range(len(jobs))]
 
-    def _need(self, job: _Job) -> Need:
-        """A nest's first answer is what its first visit is measured against, so a few are never put off."""
-        is_first = job.nest not in self._cascades and len(self._cascades) < FIRST_COUNTS_AT_ONCE
-        need = self._cascades[job.nest].need(job.quick, is_still_picture=job.still)
-        return Need.CERTAIN if is_first else need
+    def _priority(self, job: _CropJob) -> LookPriority:
+        # A nest's first answer is what its first visit is measured against, so a few are never deferred.
+        is_early_first_look = job.nest not in self._cascades and len(self._cascades) < FIRST_COUNTS_AT_ONCE
+        priority = self._cascades[job.nest].priority(job.quick, is_still_picture=job.is_still_picture)
+        if is_early_first_look:
+            return LookPriority.MANDATORY
+        return priority
 
-    def _counted(self, jobs: list[_Job]) -> list[CropResult]:
-        found = self.model.detect_crops([job.crop.image for job in jobs], FAINTEST_KEPT)
-        return [
-            CropResult(job.camera, job.time, job.crop, self._cascades[job.nest].answer(job.quick, boxes), True)
-            for job, boxes in zip(jobs, found, strict=True)
-        ]
+    def _answer_without_count(self, job: _CropJob, priority: LookPriority) -> CascadeResult:
+        if priority is LookPriority.NONE:
+            self._deferred.pop(job.nest, None)
+        else:
+            self._deferred[job.nest] = job
+        answer = self._cascades[job.nest].answer(job.quick, None)
+        return CascadeResult(job.camera, job.time, job.crop, answer, is_new_count=False)
+
+    def _count(self, jobs: list[_CropJob]) -> list[CascadeResult]:
+        """Runs the strong network on these jobs, in one batch."""
+        strong_boxes = self.model.detect_crops([job.crop.image for job in jobs], MIN_STRONG_SCORE)
+        results = []
+        for job, boxes in zip(jobs, strong_boxes, strict=True):
+            answer = self._cascades[job.nest].answer(job.quick, boxes)
+            results.append(CascadeResult(job.camera, job.time, job.crop, answer, is_new_count=True))
+        return results
 
 
-def _turns(jobs: list[_Job]) -> list[list[int]]:
+def _rounds(jobs: list[_CropJob]) -> list[list[int]]:
     """Groups the jobs' indices, so that no group has a nest twice and each nest's jobs keep their order."""
-    turns: dict[int, list[int]] = defaultdict(list)
-    seen: Counter[NestKey] = Counter()
+    rounds: dict[int, list[int]] = defaultdict(list)
+    jobs_so_far: Counter[NestKey] = Counter()
     for index, job in enumerate(jobs):
-        turns[seen[job.nest]].append(index)
-        seen[job.nest] += 1
-    return list(turns.values())
+        rounds[jobs_so_far[job.nest]].append(index)
+        jobs_so_far[job.nest] += 1
+    return list(rounds.values())
+
+
+def _choose_counts(priorities: dict[int, LookPriority], counts_left: int) -> list[int]:
+    """Returns the indices of the jobs to count: the most urgent that the budget allows, and all mandatory ones."""
+    candidates = [index for index, priority in priorities.items() if priority is not LookPriority.NONE]
+    candidates.sort(key=priorities.__getitem__, reverse=True)
+    mandatory_count = list(priorities.values()).count(LookPriority.MANDATORY)
+    return candidates[: max(counts_left, mandatory_count)]

@@ -1,34 +1,41 @@
-"""A new model replaces the old only if it does no worse on the site's checked frames."""
+"""A champion-challenger test: a new model replaces the old only if it does no worse on the site's checked frames."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from trapnest.errors import InputError
 from trapnest.labels import kind_of
-from trapnest.messages import Box
-from trapnest.vision.datasets import Label, LabelledPicture
+from trapnest.pixels import Image
+from trapnest.vision.datasets import LabelledPicture
 from trapnest.vision.model import Model
 from trapnest.vision.pictures import read_picture
 from trapnest.vision.scoring import match
 from trapnest_detector.labelling.exchange import checked_frames, is_nest_crop
 from trapnest_detector.model_registry import ModelRegistry, load_for_nests
 
+ALL_FRAMES = "checked frames"
 HELD_BACK = "held back from training"
 
 
-class Mistakes(NamedTuple):
+class ModelMistakes(NamedTuple):
+    """What one model got wrong. The field names are shown in the report."""
+
     birds_miscounted: int = 0
     eggs_miscounted: int = 0
     wrong_boxes: int = 0
     """Missed or false, so that a count which is right by luck earns nothing."""
 
 
-class Comparison(NamedTuple):
+class FrameSetComparison(NamedTuple):
+    """The mistakes of both models on one set of frames."""
+
     frames: int
-    old: Mistakes
-    new: Mistakes
+    old: ModelMistakes
+    new: ModelMistakes
 
     @property
     def no_worse(self) -> bool:
@@ -36,28 +43,38 @@ class Comparison(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Verdict:
+class ComparisonReport:
+    """How two models, given by name, did on each set of frames."""
+
     old: str
     new: str
-    comparisons: dict[str, Comparison]
+    comparisons: dict[str, FrameSetComparison]
+    """By the set's title. There is none for a set with no frames."""
 
     @property
     def no_worse(self) -> bool:
         return bool(self.comparisons) and all(each.no_worse for each in self.comparisons.values())
 
     def report(self) -> str:
+        """Returns a table for the command line."""
         lines = []
-        for title, (frames, old, new) in self.comparisons.items():
-            lines.append(f"{f'On {frames} {title}':<32}{self.old:>24}{self.new:>24}")
-            for field, before, after in zip(Mistakes._fields, old, new, strict=True):
-                lines.append(f"  {field.replace('_', ' '):<30}{before:>24}{after:>24}{'  worse' * (after > before)}")
+        for title, comparison in self.comparisons.items():
+            heading = f"On {comparison.frames} {title}"
+            lines.append(f"{heading:<32}{self.old:>24}{self.new:>24}")
+            for field, old, new in zip(ModelMistakes._fields, comparison.old, comparison.new, strict=True):
+                line = f"  {field.replace('_', ' '):<30}{old:>24}{new:>24}"
+                if new > old:
+                    line += "  worse"
+                lines.append(line)
         return "\n".join(lines)
 
 
-def switch_model(data: Path, path: Path | None, *, force: bool = False) -> Verdict:
-    """Put a model in use if the verdict is `no_worse`, or by force. None is the shipped model."""
-    shelf, frames = ModelRegistry(data), checked_frames(data)
-    old, new = load_for_nests(shelf.in_use()), load_for_nests(path)
+def switch_model(data: Path, path: Path | None, *, force: bool = False) -> ComparisonReport:
+    """Puts a model in use if it does no worse, or by force. A `path` of None is the shipped model."""
+    registry = ModelRegistry(data)
+    frames = checked_frames(data)
+    old = load_for_nests(registry.in_use())
+    new = load_for_nests(path)
     if old.name == new.name:
         raise InputError(f"{new.name} is in use already")
     if not frames and not force:
@@ -65,38 +82,49 @@ def switch_model(data: Path, path: Path | None, *, force: bool = False) -> Verdi
             "This site has no checked frames to try the model on. Bring some in with `trapnest model import`, "
             "or switch untried with --force"
         )
-    verdict = compare(old, new, frames)
-    if verdict.no_worse:
-        shelf.put_in_use(new, f"no worse than {old.name} on {len(frames)} checked frames")
+    report = compare(old, new, frames)
+    if report.no_worse:
+        registry.put_in_use(new, f"no worse than {old.name} on {len(frames)} checked frames")
     elif force:
-        shelf.put_in_use(new, "forced")
-    return verdict
+        registry.put_in_use(new, "forced")
+    return report
 
 
-def compare(old: Model, new: Model, frames: Sequence[LabelledPicture]) -> Verdict:
-    """The frames held back from training are judged apart too, since any model does well on those that it learnt."""
-    results = [(frame, _try_both(old, new, frame)) for frame in frames]
-    groups = {"checked frames": results, HELD_BACK: [row for row in results if row[0].split == "val"]}
-    comparisons = {
-        title: Comparison(len(rows), *(_total([both[side] for _, both in rows]) for side in (0, 1)))
-        for title, rows in groups.items()
-        if rows
-    }
-    return Verdict(old.name, new.name, comparisons)
+def compare(old: Model, new: Model, frames: Sequence[LabelledPicture]) -> ComparisonReport:
+    """Runs both models on the frames. The validation frames are also judged apart, since a model knows the others."""
+    of_all = []
+    of_held_back = []
+    for frame in frames:
+        image = read_picture(frame.path)
+        comparison = FrameSetComparison(1, _mistakes(old, frame, image), _mistakes(new, frame, image))
+        of_all.append(comparison)
+        if frame.split == "val":
+            of_held_back.append(comparison)
+    frame_sets = {ALL_FRAMES: of_all, HELD_BACK: of_held_back}
+    totals = {title: _total(comparisons) for title, comparisons in frame_sets.items() if comparisons}
+    return ComparisonReport(old.name, new.name, totals)
 
 
-def _try_both(old: Model, new: Model, frame: LabelledPicture) -> list[Mistakes]:
-    image, crop = read_picture(frame.path), is_nest_crop(frame.path)
-    found = [(model.detect_crops if crop else model.detect_whole)([image])[0] for model in (old, new)]
-    return [_mistakes(frame.boxes, boxes) for boxes in found]
+def _mistakes(model: Model, frame: LabelledPicture, image: Image) -> ModelMistakes:
+    detect = model.detect_crops if is_nest_crop(frame.path) else model.detect_whole
+    (boxes,) = detect([image])
+    boxes = [box.model_copy(update={"label": kind_of(box.label) or ""}) for box in boxes]
+    miscounted = {}
+    wrong_boxes = 0
+    for kind in ("bird", "egg"):
+        matching = match(frame.boxes, boxes, kind)
+        found = len(matching.found)
+        correct = int(np.count_nonzero(matching.paired[0] >= 0))
+        miscounted[kind] = abs(found - matching.labelled)
+        wrong_boxes += (found - correct) + (matching.labelled - correct)
+    return ModelMistakes(miscounted["bird"], miscounted["egg"], wrong_boxes)
 
 
-def _mistakes(truth: Sequence[Label], found: Sequence[Box]) -> Mistakes:
-    found = [box.model_copy(update={"label": kind_of(box.label) or ""}) for box in found]
-    birds, eggs = matches = [match(truth, found, kind) for kind in ("bird", "egg")]
-    wrong = sum(len(each.found) + each.labelled - 2 * int((each.paired[0] >= 0).sum()) for each in matches)
-    return Mistakes(abs(len(birds.found) - birds.labelled), abs(len(eggs.found) - eggs.labelled), wrong)
+def _total(comparisons: Sequence[FrameSetComparison]) -> FrameSetComparison:
+    old = _sum_of([each.old for each in comparisons])
+    new = _sum_of([each.new for each in comparisons])
+    return FrameSetComparison(len(comparisons), old, new)
 
 
-def _total(rows: Sequence[Mistakes]) -> Mistakes:
-    return Mistakes(*map(sum, zip(*rows, strict=True)))
+def _sum_of(rows: Sequence[ModelMistakes]) -> ModelMistakes:
+    return ModelMistakes(*map(sum, zip(*rows, strict=True)))

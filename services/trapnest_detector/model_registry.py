@@ -1,14 +1,17 @@
-"""The models that a site has used, and which is in use. Running detectors watch it, so a switch needs no restart."""
+"""The model registry: the models that a site has used, and which of them is in use.
+
+Running detectors poll it, so a switch or a rollback needs no restart.
+"""
 
 import logging
-import os
-import secrets
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
+from trapnest.atomic_file import atomic_write
+from trapnest.coded_text import coded
 from trapnest.errors import InputError, first_fault
 from trapnest.vision.model import SHIPPED, Model, answers_file
 from trapnest_detector.nest_detection import require_nest_classes
@@ -16,109 +19,142 @@ from trapnest_detector.nest_detection import require_nest_classes
 log = logging.getLogger(__name__)
 
 
-class Entry(BaseModel):
+class RegistryEntry(BaseModel):
+    """One switch to a model."""
+
     name: str
     file: str | None
-    """Its copy on the shelf. None is the shipped model, whichever that is in this release."""
+    """Its copy in the registry's folder. None is the shipped model, whichever that is in this release."""
     since: datetime
     why: str
 
 
-class History(BaseModel):
+class RegistryHistory(BaseModel):
+    """The content of `history.json`."""
+
     version: Literal[1] = 1
     named_at_start: str | None = None
     """The model that the detector was last told to start with; None for the shipped one."""
-    entries: list[Entry] = []
-    """The last is in use, and rolling back removes it. With none, the shipped model is."""
+    entries: list[RegistryEntry] = []
+    """A stack: the last is in use, and rolling back removes it. With none, the shipped model is in use."""
 
 
 def load_for_nests(path: Path | None, threads: int = 1) -> Model:
+    """Loads a model, and checks that it can find birds and eggs. None is the shipped model."""
     model = Model.load(path, threads)
     require_nest_classes(model)
     return model
 
 
 class ModelRegistry:
-    """`data` is the detector's own folder."""
+    """The registry in `data`, which is the detector's own folder. Several processes may use it at once."""
 
     def __init__(self, data: Path) -> None:
         self._folder = data / "models"
-        self._index = self._folder / "history.json"
-        self._seen: tuple[int, int] | None = None
+        self._history_file = self._folder / "history.json"
+        self._loaded_version: tuple[int, int] | None = None
+        """The inode and the modification time that the history file had at the last poll."""
 
-    def history(self) -> History:
+    def history(self) -> RegistryHistory:
+        if not self._history_file.exists():
+            return RegistryHistory()
         try:
-            return History.model_validate_json(self._index.read_bytes()) if self._index.exists() else History()
+            return RegistryHistory.model_validate_json(self._history_file.read_bytes())
         except ValidationError as error:
-            cure = "Upgrade Trapnest if a later release wrote it, or remove it to start again from the first model"
-            raise InputError(f"Cannot read {self._index} ({first_fault(error)}). {cure}") from None
+            fault = coded(
+                "detector.registry_unreadable",
+                "Cannot read {path} ({cause}). "
+                "Upgrade Trapnest if a later release wrote it, or remove it to start again from the first model",
+                path=self._history_file,
+                cause=first_fault(error),
+            )
+            raise InputError(fault) from None
 
     def in_use(self) -> Path | None:
-        entries = self.history().entries
-        return self._path(entries[-1]) if entries else None
+        """Returns the file of the model in use, or None for the shipped one."""
+        return self._file_in_use(self.history())
 
-    def copy_of(self, name: str) -> Path | None:
-        """The file of a model that this site has used."""
-        return next((self._path(entry) for entry in self.history().entries if entry.name == name), None)
+    def file_of(self, name: str) -> Path | None:
+        """Returns the registry's copy of a model that this site has used."""
+        for entry in self.history().entries:
+            if entry.name == name:
+                return self._file(entry)
+        return None
 
     def start_with(self, model: Model) -> None:
-        """A switch outlasts a restart, unless the detector is then told to start with another model than before."""
-        history, named = self.history(), None if model.path == SHIPPED else model.name
-        if named != history.named_at_start:
-            history.named_at_start = named
-            self._add(history, model, "named at start")
+        """Notes the model that a detector starts with. It overrides a switch only if it differs from the last start's."""
+        history = self.history()
+        name = None if model.path == SHIPPED else model.name
+        if name != history.named_at_start:
+            history.named_at_start = name
+            self._push(history, model, "named at start")
 
     def put_in_use(self, model: Model, why: str) -> None:
-        self._add(self.history(), model, why)
+        self._push(self.history(), model, why)
 
     def roll_back(self) -> Model:
-        """Return to the model that was in use before this one."""
+        """Goes back to the model that was in use before this one, and returns it."""
         history = self.history()
         if not history.entries:
             raise InputError("There is no earlier model to roll back to: this site uses the shipped one")
         history.entries.pop()
-        model = load_for_nests(self._path(history.entries[-1]) if history.entries else None)
+        model = load_for_nests(self._file_in_use(history))
         self._save(history)
         return model
 
     def load_if_changed(self, threads: int, running: Model) -> Model | None:
-        """For a detector to call at every turn. A model that cannot be loaded leaves the running one at work."""
+        """Returns the model in use if it is not the running one. It is cheap enough to call at every turn.
+
+        A model that cannot be loaded is logged, and leaves the running one at work.
+        """
         try:
-            status = self._index.stat()
+            status = self._history_file.stat()
         except OSError:
             return None
-        if self._seen == (stamp := (status.st_ino, status.st_mtime_ns)):
+        version = (status.st_ino, status.st_mtime_ns)
+        if version == self._loaded_version:
             return None
-        self._seen = stamp
+        self._loaded_version = version
         try:
             model = load_for_nests(self.in_use(), threads)
         except (InputError, OSError) as error:
             log.error("Going on with %s: %s", running.name, error)
             return None
-        return model if model.name != running.name else None
+        if model.name == running.name:
+            return None
+        return model
 
-    def _path(self, entry: Entry) -> Path | None:
-        return self._folder / entry.file if entry.file else None
+    def _file_in_use(self, history: RegistryHistory) -> Path | None:
+        if not history.entries:
+            return None
+        return self._file(history.entries[-1])
 
-    def _add(self, history: History, model: Model, why: str) -> None:
-        file = None if model.path == SHIPPED else f"{model.name}/{model.path.name}"
-        if file and not (self._folder / file).exists():  # a copy, since the next training will overwrite the original
-            if answers_file(model.path).exists():
-                replace_file(answers_file(self._folder / file), answers_file(model.path))
-            replace_file(self._folder / file, model.path)
-        history.entries.append(Entry(name=model.name, file=file, since=datetime.now(UTC), why=why))
+    def _file(self, entry: RegistryEntry) -> Path | None:
+        if not entry.file:
+            return None
+        return self._folder / entry.file
+
+    def _push(self, history: RegistryHistory, model: Model, why: str) -> None:
+        file = None
+        if model.path != SHIPPED:
+            file = f"{model.name}/{model.path.name}"
+            _copy_model(model.path, self._folder / file)  # since the next training will overwrite the original
+        history.entries.append(RegistryEntry(name=model.name, file=file, since=datetime.now(UTC), why=why))
         self._save(history)
 
-    def _save(self, history: History) -> None:
-        replace_file(self._index, history.model_dump_json(indent=2).encode())
+    def _save(self, history: RegistryHistory) -> None:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        with atomic_write(self._history_file) as file:
+            file.write(history.model_dump_json(indent=2).encode())
 
 
-def replace_file(path: Path, content: Path | bytes) -> None:
-    """A detector that reads meanwhile finds the old file or the new one, never a part."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{secrets.token_hex(4)}")
-    with draft.open("wb") as file:
-        file.write(content.read_bytes() if isinstance(content, Path) else content)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+def _copy_model(original: Path, copy: Path) -> None:
+    """Copies a model, unless that is done. Its answers file goes first, so that no copy is ever without it."""
+    if copy.exists():
+        return
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    if answers_file(original).exists():
+        with atomic_write(answers_file(copy)) as file:
+            file.write(answers_file(original).read_bytes())
+    with atomic_write(copy) as file:
+        file.write(original.read_bytes())

@@ -1,4 +1,7 @@
-"""Nest crops on their way from a camera to a detector. They wait in a Redis of their own, and expire."""
+"""Passes crops from a camera to a detector by the claim-check pattern.
+
+The pixels wait in a Redis of their own, where they expire, and the message on the bus carries only their keys.
+"""
 
 import secrets
 from collections.abc import Sequence
@@ -19,31 +22,38 @@ Image = NDArray[np.uint8]
 
 CROP_SIDE_PX = 512  # the longer side of a crop is shrunk to this, which leaves an egg enough for a close-up
 SHOWN_SIDE_PX = 320  # the same for a picture of a nest that is kept for people
-EXPIRY_S = 60
-JPEG_QUALITY = 80
+EXPIRY_S = 60  # a camera sends an unanswered look again long before this
+JPEG_QUALITY = 80  # of pictures for people; higher is sharper, and fills the disk sooner
 
 
 class NestCrop(NamedTuple):
+    """Part of a camera's picture that shows one nest, or one zone."""
+
     nest: str
+    """The id of the nest or the zone."""
     region: Rect
     image: Image
 
 
 class CroppedFrame(NamedTuple):
-    """Some of one camera's nests at one moment; or one zone, whole and then in close-ups."""
+    """One look: some of a camera's nests at one moment, or a zone's overview and then its close-ups."""
 
     time: datetime
     crops: Sequence[NestCrop]
-    stirred: list[Rect] | None = None
+    motion_boxes: list[Rect] | None = None
+    """In a zone, where a bird may be, since something has lately moved there. None is anywhere."""
     still: bool = False
     """Whether it is of a still picture, which no other look will soon follow."""
 
 
 class PixelStore:
+    """The Redis in which crops wait for a detector."""
+
     def __init__(self, redis: "Redis") -> None:
         self._redis = redis
 
     def put(self, looks: Sequence[CroppedFrame]) -> list[Frame]:
+        """Stores the looks' pixels, and returns a message for each look."""
         pipeline = self._redis.pipeline(transaction=False)
         frames = []
         for look in looks:
@@ -52,12 +62,12 @@ class PixelStore:
                 key = f"pixels:{secrets.token_hex(8)}"
                 pipeline.set(key, image.tobytes(), ex=EXPIRY_S)
                 crops.append(Crop(nest=nest, key=key, region=region, width=image.shape[1], height=image.shape[0]))
-            frames.append(Frame(time=look.time, crops=crops, stirred=look.stirred, still=look.still))
+            frames.append(Frame(time=look.time, crops=crops, stirred=look.motion_boxes, still=look.still))
         pipeline.execute()
         return frames
 
     def take(self, frames: Sequence[Frame]) -> list[CroppedFrame]:
-        """A look for each frame, without the crops that have expired. A crop can be taken once."""
+        """Returns a look for each frame, without the crops that have expired. A crop can be taken once."""
         keys = [crop.key for frame in frames for crop in frame.crops]
         pipeline = self._redis.pipeline(transaction=False)
         for key in keys:
@@ -65,8 +75,9 @@ class PixelStore:
         pixels = dict(zip(keys, pipeline.execute(), strict=True))
         looks = []
         for frame in frames:
-            found = [nest for crop in frame.crops if (nest := _unpack(crop, pixels[crop.key]))]
-            looks.append(CroppedFrame(frame.time, found, frame.stirred, frame.still))
+            unpacked = [_unpack(crop, pixels[crop.key]) for crop in frame.crops]
+            crops = [crop for crop in unpacked if crop]
+            looks.append(CroppedFrame(frame.time, crops, motion_boxes=frame.stirred, still=frame.still))
         return looks
 
 
@@ -78,19 +89,23 @@ def downscale_for_display(image: Image) -> Image:
     scale = SHOWN_SIDE_PX / max(height, width)
     if scale >= 1:
         return image
-    return cast(Image, cv2.resize(image, (max(round(width * scale), 1), max(round(height * scale), 1))))
+    size = (max(round(width * scale), 1), max(round(height * scale), 1))
+    return cast(Image, cv2.resize(image, size))
 
 
 def encode_jpeg(image: Image) -> bytes:
-    """Small enough for a message."""
+    """Returns a JPEG that fits in a message. A picture that is mostly noise is halved in size until it does."""
     import cv2
 
-    while len(jpeg := cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1]) > MAX_JPEG_BYTES:
-        image = cast(Image, cv2.pyrDown(image))  # a picture that is mostly noise
-    return jpeg.tobytes()
+    while True:
+        _, jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
+        if len(jpeg) <= MAX_JPEG_BYTES:
+            return jpeg.tobytes()
+        image = cast(Image, cv2.pyrDown(image))
 
 
 def _unpack(crop: Crop, data: bytes | None) -> NestCrop | None:
     if data is None or len(data) != crop.height * crop.width * 3:
         return None
-    return NestCrop(crop.nest, crop.region, np.frombuffer(data, np.uint8).reshape(crop.height, crop.width, 3))
+    image = np.frombuffer(data, np.uint8).reshape(crop.height, crop.width, 3)
+    return NestCrop(crop.nest, crop.region, image)

@@ -1,3 +1,5 @@
+"""`trapnest analyze` on a simulated video, on folders of pictures, and on bad input."""
+
 import csv
 from datetime import UTC, datetime, timedelta
 
@@ -104,9 +106,9 @@ def test_a_nest_that_cannot_be_counted_is_unknown_and_its_neighbour_is_counted(f
     }
     assert eggs == {"n01": ["1", "", "1", "", "", "1"], "n02": ["2", "2", "2", "", "", "2"]}
     assert not any(visit["eggs"] not in ("", "0") for visit in rows(tmp_path / "visits.csv"))
-    said = capsys.readouterr().err
-    assert "Nest n01 is unknown at 2026-03-01 01:00:00: the picture is too dark. Check the lamp" in said
-    assert "add --ignore moved" in said
+    printed = capsys.readouterr().err
+    assert "Nest n01 is unknown at 2026-03-01 01:00:00: the picture is too dark. Check the lamp" in printed
+    assert "add --ignore moved" in printed
     assert "is too dark" in (tmp_path / "report.html").read_text()
 
 

@@ -27,17 +27,20 @@ CAMERA = CameraScript("cam1", (NestScript("n01", 1, (ScriptedStay("9990000000000
 
 class Listener:
     def __init__(self, bus):
-        self.bus, self.frames, self.beats, self.answers = bus, [], [], True
+        self.bus = bus
+        self.frames = []
+        self.heartbeats = []
+        self.answers = True
 
-    def hear(self):
+    def receive(self):
         for event in self.bus.receive(0.1):
-            (self.frames if event.channel is topics.FRAMES else self.beats).append(event.message)
+            (self.frames if event.channel is topics.FRAMES else self.heartbeats).append(event.message)
             if event.channel is topics.FRAMES and self.answers:
                 found = Detections(time=event.message.time, boxes=[], nests=[c.nest for c in event.message.crops])
                 self.bus.publish([Event(topics.DETECTIONS, event.barn, event.device, found)])
 
     def until(self, probe):
-        return eventually(lambda: self.hear() or probe(), 60)
+        return eventually(lambda: self.receive() or probe(), 60)
 
 
 @pytest.fixture
@@ -50,20 +53,23 @@ def listener(mqtt_url):
 def test_a_camera_that_drops_out_is_reported_and_picked_up_again(start_service, listener, tmp_path, codec):
     with RealTimeBarn(Script((CAMERA,), 60), tmp_path / "barn", Encoding(SIZE, 5, codec, keyframe_s=1)) as barn:
         start_service("camera", site=barn.site_path)
-        listener.until(lambda: listener.frames and listener.beats[-1:] and listener.beats[-1].ok)
+        listener.until(lambda: listener.frames and listener.heartbeats[-1:] and listener.heartbeats[-1].ok)
         assert abs(listener.frames[0].time.timestamp() - time.time()) < 15
         os.kill(barn.pids["mediamtx"], signal.SIGKILL)
-        listener.until(lambda: not listener.beats[-1].ok)
+        listener.until(lambda: not listener.heartbeats[-1].ok)
         back = datetime.now(UTC)
-        listener.until(lambda: barn.tend() or (listener.beats[-1].ok and listener.frames[-1].time > back))
+        listener.until(lambda: barn.tend() or (listener.heartbeats[-1].ok and listener.frames[-1].time > back))
 
 
 def test_a_camera_that_cannot_be_reached_never_shows_its_password(start_service, supervisor, listener, tmp_path):
     start_service("camera", site=write_site(tmp_path, f"rtsp://admin:hunter2@127.0.0.1:{free_port()}/main"))
-    (beat,) = listener.until(lambda: listener.beats)
-    assert not beat.ok
-    assert "refused" in beat.detail
-    assert "hunter2" not in beat.detail + supervisor.log_file("camera").read_text()
+    (heartbeat,) = listener.until(lambda: listener.heartbeats)
+    assert not heartbeat.ok
+    assert "refused" in heartbeat.detail
+    assert heartbeat.detail_coded.code == "camera.stream_unreadable"
+    assert heartbeat.detail_coded.values["cause"].code == "system.connection_refused"
+    assert "hunter2" not in heartbeat.model_dump_json()
+    assert "hunter2" not in heartbeat.detail + supervisor.log_file("camera").read_text()
 
 
 def test_a_snapshot_behind_a_digest_login_is_sent_again_until_a_detector_answers(start_service, listener, tmp_path):
@@ -94,7 +100,7 @@ def test_a_folders_pictures_are_each_looked_at_once_across_a_restart(start_servi
     for name in ("20260301_0530.jpg", "20260301_0500.jpg", "no time.jpg"):
         add(name)
     pid = start_service("camera", site=write_site(tmp_path, "frames"))
-    listener.until(lambda: len(listener.frames) == 2 and listener.beats)
+    listener.until(lambda: len(listener.frames) == 2 and listener.heartbeats)
     os.kill(pid, signal.SIGTERM)
     add("20260301_0600.jpg")
     listener.until(lambda: supervisor.tend() or len(listener.frames) >= 3)
@@ -104,6 +110,6 @@ def test_a_folders_pictures_are_each_looked_at_once_across_a_restart(start_servi
 def test_last_seasons_video_is_played_at_its_own_times(start_service, listener, tmp_path):
     write_video(CAMERA, 40, tmp_path / "2026-03-01_13-00-00.mp4", Encoding(SIZE, 5))
     start_service("camera", site=write_site(tmp_path, "2026-03-01_13-00-00.mp4"))
-    listener.until(lambda: listener.beats and "ended" in listener.beats[-1].detail)
+    listener.until(lambda: listener.heartbeats and "ended" in listener.heartbeats[-1].detail)
     seconds = {(frame.time - datetime(2026, 3, 1, 5, tzinfo=UTC)).seconds for frame in listener.frames}
     assert {0, 12, 25, 39} <= seconds <= set(range(40))

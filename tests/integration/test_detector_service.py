@@ -1,3 +1,5 @@
+"""The detector service on a real bus. The test stands where a camera would."""
+
 import time
 from datetime import UTC, datetime, timedelta
 
@@ -30,8 +32,10 @@ barns:
 
 class FakeCamera:
     def __init__(self, bus, redis):
-        self.bus, self.redis = bus, redis
-        self.detections, self.details = {}, {}
+        self.bus = bus
+        self.redis = redis
+        self.detections = {}
+        self.details = {}
 
     def send(self, second, expired=(), camera="cam"):
         crops = [NestCrop("n1", (0, 0, 0.5, 1), scene(None, EGG)), NestCrop("n2", (0.5, 0, 1, 1), scene(None, None))]
@@ -92,8 +96,8 @@ def test_a_crop_that_expired_is_never_reported_as_an_empty_nest(start, camera, t
     camera.all_say("had expired")
 
     def doubtful_egg_is_kept():
-        with open_label_queue(tmp_path / "data") as tray:
-            return tray.waiting() == {"doubtful score": 1}
+        with open_label_queue(tmp_path / "data") as queue:
+            return queue.waiting() == {"doubtful score": 1}
 
     camera.until(doubtful_egg_is_kept)
 
@@ -103,8 +107,8 @@ def test_two_workers_share_the_frames_and_both_take_a_new_model_without_a_restar
     camera.all_say("first-", workers=2)
     pids = dict(supervisor.pids)
     assert {camera.answer(second).model for second in range(4)} == {Model.load(tmp_path / "first.onnx").name}
-    verdict = switch_model(tmp_path / "data", write_model(tmp_path / "second.onnx"), force=True)
+    report = switch_model(tmp_path / "data", write_model(tmp_path / "second.onnx"), force=True)
     camera.all_say("second-", workers=2)
-    assert {camera.answer(second).model for second in range(4, 8)} == {verdict.new}
+    assert {camera.answer(second).model for second in range(4, 8)} == {report.new}
     assert [len(answers) for answers in camera.detections.values()] == [1] * 8
     assert supervisor.pids == pids

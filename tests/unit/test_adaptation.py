@@ -15,10 +15,10 @@ from trapnest.site import Barn
 from trapnest.topics import Event
 from trapnest_detector.adaptation.hindsight import Hindsight
 from trapnest_detector.adaptation.learner import CameraLearner
-from trapnest_detector.adaptation.learning import Adaptation, mistakes
+from trapnest_detector.adaptation.learning import Adaptation, count_mistakes
 from trapnest_detector.adaptation.store import LEARN_EVERY_S, LearnerStore
 from trapnest_detector.cascade import CascadeAnswer
-from trapnest_detector.cascade_runner import CropResult
+from trapnest_detector.cascade_runner import CascadeResult
 
 DAWN = datetime(2026, 3, 1, 5, tzinfo=UTC)
 KNOT = (0.3, 0.2, 0.42, 0.3)
@@ -39,8 +39,8 @@ def crop_of(*boxes, region=(0, 0, 1, 1)):
 
 def show(learner, hour, hours, *boxes, **how):
     crop, answer = crop_of(*boxes, **how), CascadeAnswer(list(boxes), True)
-    learner.see(CropResult(("north", "cam"), at(hour), crop, answer, True))
-    learner.see(CropResult(("north", "cam"), at(hour + hours), crop, answer, False))
+    learner.add_result(CascadeResult(("north", "cam"), at(hour), crop, answer, True))
+    learner.add_result(CascadeResult(("north", "cam"), at(hour + hours), crop, answer, False))
 
 
 def day_of_laying(learner, day, *fixed, score=0.95, tally=True):
@@ -48,7 +48,7 @@ def day_of_laying(learner, day, *fixed, score=0.95, tally=True):
     show(learner, 24 * day + 3, 4, egg(LEFT, score), *fixed)
     show(learner, 24 * day + 7.01, 16, *fixed)
     if tally:
-        learner.hear("n1", Tally(time=at(24 * day + 7), eggs=1))
+        learner.add_tally("n1", Tally(time=at(24 * day + 7), eggs=1))
 
 
 def sightings(boxes):
@@ -86,7 +86,7 @@ def test_a_half_buried_egg_that_is_overlooked_for_days_is_still_an_egg(monkeypat
         day_of_laying(learner, day, *[egg(RIGHT, 0.7)] * (day > 0), tally=False)
     assert adapted(learner, egg(RIGHT, 0.7)) == [RIGHT]
     monkeypatch.setattr("trapnest_detector.adaptation.learner.KEPT_COUNTS", 10)
-    learner.forget_the_oldest()
+    learner.prune()
     assert adapted(learner, egg(RIGHT, 0.7)) == [RIGHT]
 
 
@@ -103,7 +103,7 @@ def test_band_reads_lift_the_scores_of_a_camera_in_which_sitters_look_faint():
     learner = CameraLearner(model="m")
     for hour in range(4):
         for minute in range(20):
-            learner.hear("n1", TagRead(time=at(hour + minute / 60), tag="156000000001111"))
+            learner.add_read("n1", TagRead(time=at(hour + minute / 60), tag="156000000001111"))
         show(learner, hour + 0.1, 0.1, bird(score=0.3))
     assert adapted(learner, bird(score=0.3)) == [bird().box]
 
@@ -112,7 +112,7 @@ def test_a_neighbour_s_band_does_not_make_a_bird_of_a_sack():
     learner, sack = CameraLearner(model="m"), bird(score=0.2)
     for hour in range(12):
         for minute in range(20 * (hour % 4 == 0)):
-            learner.hear("n1", TagRead(time=at(hour + minute / 60), tag="156000000001111"))
+            learner.add_read("n1", TagRead(time=at(hour + minute / 60), tag="156000000001111"))
         show(learner, hour + 0.1, 0.1, sack)
     assert adapted(learner, sack) == []
 
@@ -145,16 +145,16 @@ def test_in_footage_an_egg_that_is_faint_in_one_picture_counts_and_a_crumb_that_
     looks = [(egg(LEFT, 0.3 if hour == 2 else 0.9), egg(RIGHT, 0.7 if hour == 3 else 0.1)) for hour in range(5)]
     for hour, boxes in enumerate(looks):
         show(learner, hour, 0, *boxes)
-    hindsight = Hindsight(learner)
-    assert [sightings(hindsight.revised(crop_of(*boxes), boxes)) for boxes in looks] == [[LEFT]] * 5
+    refiner = Hindsight(learner)
+    assert [sightings(refiner.revise(crop_of(*boxes), boxes)) for boxes in looks] == [[LEFT]] * 5
 
 
 def test_what_a_camera_has_taught_outlasts_a_restart_but_not_another_model_or_a_torn_file(tmp_path):
     store = LearnerStore(tmp_path, [BARN], "first", 0)
     for day in range(2):
         day_of_laying(store["north", "cam"], day, egg(KNOT, 0.8), tally=False)
-        for _ in range(2):  # it is sent until the counter has heard it
-            store.hear(Event(topics.TALLY, "north", "n1", Tally(time=at(24 * day + 7), eggs=1)))
+        for _ in range(2):  # it is sent until the counter acknowledges it
+            store.handle(Event(topics.TALLY, "north", "n1", Tally(time=at(24 * day + 7), eggs=1)))
     store.learn_one(LEARN_EVERY_S)
 
     def marked(model):
@@ -176,7 +176,7 @@ def test_whatever_is_seen_and_tallied_what_is_learnt_does_no_worse_than_the_mode
     learner = CameraLearner(model="m")
     for day, (laid, knot, taken, left) in enumerate(days):
         day_of_laying(learner, day, *[egg(KNOT, knot)] * bool(knot), score=laid, tally=False)
-        learner.hear("n1", Tally(time=at(24 * day + 7), eggs=taken, left=left))
+        learner.add_tally("n1", Tally(time=at(24 * day + 7), eggs=taken, left=left))
         learner.learn()
-        facts = [("n1", fact) for fact in learner.nests["n1"].facts()]
-        assert np.less_equal(mistakes(learner.adaptation, facts), mistakes(Adaptation(), facts))
+        labels = [("n1", label) for label in learner.nests["n1"].weak_labels()]
+        assert np.less_equal(count_mistakes(learner.adaptation, labels), count_mistakes(Adaptation(), labels))

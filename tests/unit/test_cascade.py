@@ -1,4 +1,4 @@
-"""Which looks get the strong network, and how long its word stands."""
+"""Which looks get the strong network, and how long its answer stands."""
 
 import cv2
 import numpy as np
@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from trapnest.messages import Box
 from trapnest_detector.cascade import BUCKET_COUNTS, REFILL_S, NestCascade, QuickLook
-from trapnest_detector.token_bucket import Need
+from trapnest_detector.token_bucket import LookPriority
 
 STRAW = cv2.resize(np.random.default_rng(0).integers(70, 130, (40, 40, 3), np.uint8), (240, 240))
 LEFT, RIGHT, SITTER = (0.25, 0.6, 0.37, 0.7), (0.6, 0.6, 0.72, 0.7), (0.15, 0.15, 0.85, 0.85)
@@ -34,12 +34,14 @@ class Nest:
     """The strong network is always right here. The quick one says what it is told to."""
 
     def __init__(self):
-        self.cascade, self.counted_at = NestCascade(), []
+        self.cascade = NestCascade()
+        self.counted_at = []
 
     def look(self, time_s, *there, quick=None, light=1.0, **how):
         look = QuickLook.of(time_s, picture(*there, light=light), there if quick is None else quick)
-        is_counted = self.cascade.need(look, **how) is not Need.NONE
-        self.counted_at += [time_s] * is_counted
+        is_counted = self.cascade.priority(look, **how) is not LookPriority.NONE
+        if is_counted:
+            self.counted_at.append(time_s)
         return self.cascade.answer(look, there if is_counted else None).boxes
 
 

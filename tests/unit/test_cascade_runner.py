@@ -29,14 +29,14 @@ def eggs_in(result):
     return sum(box.label == "egg" and box.score >= CONFIDENT_SCORE for box in result.answer.boxes)
 
 
-def test_counts_that_a_busy_detector_puts_off_are_made_when_it_is_idle_and_show_in_the_next_look(crops, monkeypatch):
+def test_counts_that_a_busy_detector_defers_are_made_when_it_is_idle_and_show_in_the_next_look(crops, monkeypatch):
     monkeypatch.setattr("trapnest_detector.cascade_runner.FIRST_COUNTS_AT_ONCE", 0)
     runner = CascadeRunner(Model.load())
-    (first,) = runner.examine([(CAMERA, CroppedFrame(DAWN, crops))], most_counts=1)
+    (first,) = runner.examine([(CAMERA, CroppedFrame(DAWN, crops))], max_counts=1)
     assert [result.is_new_count for result in first] == [True, False, False]
     assert [result.crop.nest for result in runner.catch_up(5)] == ["n2", "n4"]
-    assert not runner.is_behind
-    (later,) = runner.examine([(CAMERA, CroppedFrame(DAWN + timedelta(seconds=55), crops))], most_counts=0)
+    assert not runner.has_deferred_counts
+    (later,) = runner.examine([(CAMERA, CroppedFrame(DAWN + timedelta(seconds=55), crops))], max_counts=0)
     assert [(eggs_in(each), each.answer.is_counted, each.is_new_count) for each in later] == [
         (eggs, True, False) for eggs in EGGS
     ]
@@ -45,7 +45,7 @@ def test_counts_that_a_busy_detector_puts_off_are_made_when_it_is_idle_and_show_
 def test_a_still_picture_s_nests_are_all_counted_at_once_however_busy_the_detector_is(crops, monkeypatch):
     monkeypatch.setattr("trapnest_detector.cascade_runner.FIRST_COUNTS_AT_ONCE", 0)
     (results,) = CascadeRunner(Model.load()).examine(
-        [(CAMERA, CroppedFrame(DAWN, crops[:2], still=True))], most_counts=0
+        [(CAMERA, CroppedFrame(DAWN, crops[:2], still=True))], max_counts=0
     )
     assert [result.is_new_count for result in results] == [True, True]
 

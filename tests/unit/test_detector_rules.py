@@ -1,3 +1,5 @@
+"""How boxes in crops become a camera's detections, and how a busy detector sheds load."""
+
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -10,7 +12,7 @@ from trapnest.messages import Crop, Frame
 from trapnest.pixels import CroppedFrame, NestCrop
 from trapnest.site import Camera
 from trapnest.vision.model import Model
-from trapnest_detector.backlog import MAX_WAIT_S, Backlog, Waiting
+from trapnest_detector.backlog import MAX_WAIT_S, FrameBacklog, QueuedFrame
 from trapnest_detector.nest_detection import detect_in_frames
 
 DAWN = datetime(2026, 3, 1, 5, tzinfo=UTC)
@@ -68,9 +70,9 @@ def test_a_model_that_knows_no_eggs_may_not_call_nests_empty(tmp_path):
         detect_in_frames(model, [look(scene(), "left")])
 
 
-def waiting(second, *nests, arrived_s=0):
+def queued(second, *nests, arrived_s=0):
     crops = [Crop(nest=nest, key=f"{nest}{second}", region=(0, 0, 1, 1), width=1, height=1) for nest in nests]
-    return Waiting("north", "cam", Frame(time=DAWN + timedelta(seconds=second), crops=crops), arrived_s)
+    return QueuedFrame("north", "cam", Frame(time=DAWN + timedelta(seconds=second), crops=crops), arrived_s)
 
 
 def keys(batch):
@@ -78,19 +80,19 @@ def keys(batch):
 
 
 def test_a_burst_is_looked_at_whole_and_in_order():
-    backlog = Backlog()
+    backlog = FrameBacklog()
     for second in range(3):
-        backlog.add(waiting(second, "a", "b"))
+        backlog.add(queued(second, "a", "b"))
     assert [keys(backlog.take(4, 1)), keys(backlog.take(4, 2))] == [["a0", "b0", "a1", "b1"], ["a2", "b2"]]
-    assert (bool(backlog), backlog.passed_over) == (False, 0)
+    assert (bool(backlog), backlog.skipped_crops) == (False, 0)
 
 
 @given(st.lists(st.tuples(st.integers(0, 99), st.sets(st.sampled_from("abc"))), unique_by=lambda frame: frame[0]))
 def test_an_overloaded_detector_still_looks_at_the_newest_crop_of_every_nest(frames):
-    backlog = Backlog()
+    backlog = FrameBacklog()
     for second, nests in frames:
-        backlog.add(waiting(second, *nests))
+        backlog.add(queued(second, *nests))
     taken = keys(backlog.take(1000, MAX_WAIT_S + 1))
     newest = {nest: second for second, nests in sorted(frames) for nest in nests}
     assert sorted(taken) == sorted(f"{nest}{second}" for nest, second in newest.items())
-    assert backlog.passed_over == sum(len(nests) for _, nests in frames) - len(taken)
+    assert backlog.skipped_crops == sum(len(nests) for _, nests in frames) - len(taken)

@@ -1,4 +1,4 @@
-"""The rule that rates a nest's picture, and the watch for a camera that has been knocked."""
+"""The rule that rates a nest's picture, and the detection of a camera that has been shifted."""
 
 import cv2
 import numpy as np
@@ -30,7 +30,9 @@ class Camera:
     """Shows an inspector one picture a minute."""
 
     def __init__(self, *pictures, nests=NESTS, saved=None):
-        self.nests, self.inspector, self.time_s = nests, PictureInspector(nests), 1e9
+        self.nests = nests
+        self.inspector = PictureInspector(nests)
+        self.time_s = 1e9
         if saved:
             self.inspector.restore(saved)
         for picture in pictures:

@@ -1,3 +1,5 @@
+"""Which frames the detector keeps for a person to label."""
+
 import logging
 from datetime import UTC, datetime, timedelta
 
@@ -10,7 +12,7 @@ from trapnest.messages import Box, Correction, TagRead, Visit
 from trapnest.pixels import NestCrop
 from trapnest.topics import Event
 from trapnest_detector.labelling import label_queue
-from trapnest_detector.labelling.keeper import Keeper
+from trapnest_detector.labelling.collector import FrameCollector
 from trapnest_detector.nest_detection import CropResult
 
 DAWN = datetime(2026, 3, 1, 5, tzinfo=UTC)
@@ -22,27 +24,28 @@ def at(second):
 
 class Barn:
     def __init__(self, data):
-        self.data, self.keeper = data, Keeper(data, [("north", "n1"), ("north", "n2")])
+        self.data = data
+        self.collector = FrameCollector(data, [("north", "n1"), ("north", "n2")])
 
     def look(self, second, bird=0, egg=0, nest="n1", image=None):
         """`bird` and `egg` are scores. Unless it is given, each look's picture is unlike the others."""
         noise = np.random.default_rng(second).integers(0, 255, (16, 16, 3), np.uint8)
         boxes = [Box(label=n, score=s, box=b) for n, s, b in (("bird", bird, BIRD), ("egg", egg, EGG)) if s]
         crop = NestCrop(nest, (0, 0, 1, 1), noise if image is None else image)
-        self.keeper.see("north", [CropResult(at(second), crop, boxes, boxes, "toy")], second)
-        self.keeper.write()
+        self.collector.add_results("north", [CropResult(at(second), crop, boxes, boxes, "toy")], second)
+        self.collector.flush()
 
-    def hear(self, channel, message):
-        self.keeper.hear(Event(channel, "north", "n1", message))
-        self.keeper.write()
+    def handle(self, channel, message):
+        self.collector.handle(Event(channel, "north", "n1", message))
+        self.collector.flush()
 
     def band(self, *seconds):
         for second in seconds:
-            self.hear(topics.TAG, TagRead(time=at(second), tag="156000012345678"))
+            self.handle(topics.TAG, TagRead(time=at(second), tag="156000012345678"))
 
     def kept(self):
         with label_queue.open_label_queue(self.data) as frames:
-            return sorted(((frame.time - DAWN).seconds, frame.reason) for frame in frames.hand_out(1000))
+            return sorted(((frame.time - DAWN).seconds, frame.reason) for frame in frames.export(1000))
 
 
 @pytest.fixture
@@ -84,15 +87,15 @@ def test_a_visit_corrected_after_a_restart_gives_its_before_during_and_after(bar
     for second, bird, egg in ((0, 0, 0.9), (50, 0, 0), (100, 0.9, 0), (150, 0.9, 0), (200, 0, 0), (900, 0.9, 0)):
         barn.look(second, bird, egg)
     facts = {"tag": None, "eggs": 0, "basis": "seen", "confidence": 1, "review": False}
-    barn.hear(topics.VISIT, Visit(id="v1", revision=1, barn="north", nest="n1", start=at(98), end=at(199), **facts))
+    barn.handle(topics.VISIT, Visit(id="v1", revision=1, barn="north", nest="n1", start=at(98), end=at(199), **facts))
     later = Barn(barn.data)
-    later.hear(topics.CORRECTION, Correction(time=at(9000), visit="unknown", by="", tag=None, eggs=1))
+    later.handle(topics.CORRECTION, Correction(time=at(9000), visit="unknown", by="", tag=None, eggs=1))
     assert later.kept() == []
-    later.hear(topics.CORRECTION, Correction(time=at(9000), visit="v1", by="", tag=None, eggs=1))
+    later.handle(topics.CORRECTION, Correction(time=at(9000), visit="v1", by="", tag=None, eggs=1))
     assert later.kept() == [(second, "corrected visit") for second in (50, 100, 200)]
 
 
-def test_a_troublesome_nest_fills_neither_the_disk_nor_the_tray(barn, monkeypatch):
+def test_a_troublesome_nest_fills_neither_the_disk_nor_the_queue(barn, monkeypatch):
     monkeypatch.setattr(label_queue, "MAX_WAITING", 4)
     monkeypatch.setattr(label_queue, "MAX_RECENT_PER_NEST", 3)
     barn.look(0, egg=0.5, nest="n2")
@@ -102,10 +105,10 @@ def test_a_troublesome_nest_fills_neither_the_disk_nor_the_tray(barn, monkeypatc
     for second in range(50_000, 50_020):
         barn.look(second, bird=0.9 * (second % 2))
     with label_queue.open_label_queue(barn.data) as frames:
-        assert frames._run("SELECT count(*) FROM frames").fetchone() == (7,)
+        assert frames._execute("SELECT count(*) FROM frames").fetchone() == (7,)
 
 
-def test_a_damaged_tray_does_not_stop_the_detector(barn, caplog):
+def test_a_damaged_queue_does_not_stop_the_detector(barn, caplog):
     barn.data.mkdir()
     (barn.data / "frames.sqlite").write_text("not a database, " * 100)
     with caplog.at_level(logging.WARNING):

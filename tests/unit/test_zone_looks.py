@@ -8,7 +8,7 @@ import pytest
 
 from tests.barnyard import DAWN
 from tests.toy_models import BIRD, EGG, scene, write_model
-from trapnest.errors import InputError
+from trapnest.errors import InputError, coded_error
 from trapnest.geometry import overlap
 from trapnest.pixels import CroppedFrame, NestCrop
 from trapnest.site import Zone
@@ -34,47 +34,51 @@ def model(tmp_path):
     return Model.load(write_model(tmp_path / "birds.onnx", classes=("goose", "other_bird")))
 
 
-class Duty:
-    def __init__(self, model, zone=WHEAT):
-        self.sentry, self.model = ZoneMotionGate([zone], ZoneInfo("Asia/Shanghai")), model
+class WatchedZone:
+    """A zone's motion gate, whose looks a model answers at once."""
 
-    def see(self, view):
-        for look in self.sentry.see(view):
-            self.sentry.hear("wheat", found := examine_zone(self.model, WHEAT, look))
+    def __init__(self, model, zone=WHEAT):
+        self.gate = ZoneMotionGate([zone], ZoneInfo("Asia/Shanghai"))
+        self.model = model
+
+    def process(self, view):
+        for look in self.gate.see(view):
+            found = examine_zone(self.model, WHEAT, look)
+            self.gate.hear("wheat", found)
             return found
         return None
 
 
 def test_a_still_field_is_looked_at_twice_a_minute_and_not_at_all_outside_its_hours(model):
-    duty, resting = Duty(model), Duty(model, WHEAT.model_copy(update={"hours": ["13:00-12:00"]}))
+    zone, resting = WatchedZone(model), WatchedZone(model, WHEAT.model_copy(update={"hours": ["13:00-12:00"]}))
     views = {second: picture(second, (900, 100) if second > 9 else None) for second in range(0, 60, 4)}
-    assert [second for second, view in views.items() if duty.see(view)] == [0, 28, 56]
-    assert not any(map(resting.see, views.values()))
+    assert [second for second, view in views.items() if zone.process(view)] == [0, 28, 56]
+    assert not any(map(resting.process, views.values()))
 
 
 def test_a_far_goose_gets_a_close_up_and_keeps_it_while_she_stands_still(model):
-    duty = Duty(model)
-    duty.see(picture(0))
+    zone = WatchedZone(model)
+    zone.process(picture(0))
     for second in range(2, 40, 4):
-        found = duty.see(picture(second, (900, 700)))
+        found = zone.process(picture(second, (900, 700)))
         (box,) = found.boxes
         assert overlap(box.box, (900 / WIDTH, 700 / HEIGHT, 930 / WIDTH, 724 / HEIGHT)) > 0.8
         assert (found.portrait.region[2] - found.portrait.region[0]) * WIDTH < 130
 
 
 def test_crops_that_sway_in_the_wind_soon_cost_no_looks_and_hide_no_goose(model):
-    duty, gusts = Duty(model), np.random.default_rng(1).integers(-4, 5, 40)
-    looked = [bool(duty.see(picture(2 * number, sway_px=gust))) for number, gust in enumerate(gusts)]
+    zone, gusts = WatchedZone(model), np.random.default_rng(1).integers(-4, 5, 40)
+    looked = [bool(zone.process(picture(2 * number, sway_px=gust))) for number, gust in enumerate(gusts)]
     assert sum(looked[20:]) <= 4
-    assert duty.see(picture(80, (900, 700), sway_px=3)).portrait
+    assert zone.process(picture(80, (900, 700), sway_px=3)).portrait
 
 
 def test_what_has_never_moved_is_a_goose_only_if_it_was_one_at_the_first_look(model, tmp_path):
     doubtful = Model.load(write_model(tmp_path / "unsure.onnx", classes=("goose", "other_bird"), scores=(0.4, 0.4)))
-    stone, sleeper = Duty(doubtful), Duty(model)
-    assert [duty.see(picture(0, (900, 700))).boxes[0].label for duty in (stone, sleeper)] == ["goose", "goose"]
+    stone, sleeper = WatchedZone(doubtful), WatchedZone(model)
+    assert [zone.process(picture(0, (900, 700))).boxes[0].label for zone in (stone, sleeper)] == ["goose", "goose"]
     stone.model = model
-    assert [len(duty.see(picture(28, (900, 700))).boxes) for duty in (stone, sleeper)] == [0, 1]
+    assert [len(zone.process(picture(28, (900, 700))).boxes) for zone in (stone, sleeper)] == [0, 1]
 
 
 def test_a_close_up_overrules_the_whole_picture_unless_it_shows_only_part_of_a_bird(model):
@@ -87,5 +91,7 @@ def test_a_close_up_overrules_the_whole_picture_unless_it_shows_only_part_of_a_b
 
 def test_a_species_that_the_model_does_not_know_is_an_error(model):
     (look,) = ZoneMotionGate([WHEAT]).see(picture(0))
-    with pytest.raises(InputError, match=r"'pheasant'.* classes are goose, other_bird"):
+    with pytest.raises(InputError, match=r"'pheasant'.* classes are goose, other_bird") as raised:
         examine_zone(model, WHEAT.model_copy(update={"species": ["goose", "pheasant"]}), look)
+    fault = coded_error(raised.value)
+    assert (fault.code, fault.values["model"].code) == ("zone.unknown_species", "zone.nest_model")

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Collection, Sequence
 from datetime import datetime
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,94 +12,120 @@ from trapnest.labels import kind_of
 from trapnest.messages import CONFIDENT_SCORE, Detections, FaultCode, PictureFault, PictureFaults, PictureRating
 from trapnest.pixels import CroppedFrame, NestCrop
 from trapnest.site import Nest
-from trapnest_camera.quality.alignment import Pose
-from trapnest_camera.quality.average import RunningMean
-from trapnest_camera.quality.knock import KnockDetector
-from trapnest_camera.quality.measures import Values, cells_inside, cells_under, measure
+from trapnest_camera.quality.alignment import CameraPose
+from trapnest_camera.quality.camera_shift import CameraShiftDetector
+from trapnest_camera.quality.measures import FloatArray, cells_inside, cells_under, measure
 from trapnest_camera.quality.rating import find_advice, find_fault
+from trapnest_camera.quality.running_mean import RunningMean
 from trapnest_camera.views import PictureView, crop_pixels
 
-_VIEW = "/view"  # no nest has a slash in its name
+SAME_TIME_S = 0.01  # a look's time is rounded from its picture's
+_WHOLE_VIEW = "/view"  # its name beside the nests' in a saved state; no nest has a slash in its name
+
+
+class _DetailSample(NamedTuple):
+    """A nest's detail in one look, which waits for the look's detections before it is learnt."""
+
+    time: datetime
+    detail: FloatArray
 
 
 class PictureInspector:
+    """Finds the faults in one camera's looks, other than the `ignored` kinds."""
+
     def __init__(self, nests: Sequence[Nest], ignored: Collection[FaultCode] = ()) -> None:
         self._ignored = ignored
         self._polygons = {nest.id: nest.polygon for nest in nests}
-        self._inside = {nest.id: cells_inside(nest.polygon) for nest in nests}
+        self._nest_cells = {nest.id: cells_inside(nest.polygon) for nest in nests}
         self._usual_detail = {nest.id: RunningMean() for nest in nests}
-        self._unheard: dict[str, tuple[datetime, Values]] = {}
-        """The detail of each nest in a look that is worth learning from, until the look's detections come."""
-        self._knocks = KnockDetector(list(self._polygons.values()))
+        self._pending_samples: dict[str, _DetailSample] = {}
+        self._shift_detector = CameraShiftDetector(list(self._polygons.values()))
 
     def inspect(self, look: CroppedFrame, view: PictureView | None) -> PictureFaults:
-        """The faults in a look at nests. `view` is the newest whole picture, which the look may be older than."""
-        time_s = look.time.timestamp()
-        # A knock changes every nest, and all are looked at together once a minute in any case.
-        shows_all = view and abs(view.time_s - time_s) < 0.01 and len(look.crops) == len(self._polygons)
-        if view and shows_all and "moved" not in self._ignored:
-            self._knocks.see(view.luma, time_s)
-        faults = {crop.nest: self._knocks.fault or self._inspect(crop, look.time) for crop in look.crops}
-        return PictureFaults(time=look.time, nests={nest: fault for nest, fault in faults.items() if fault})
+        """Returns the faults in a look at nests. `view` is the latest whole picture, which may be newer than it."""
+        if view and self._is_shift_check_due(look, view):
+            self._shift_detector.update(view.luma, look.time.timestamp())
+        faults = {}
+        for crop in look.crops:
+            if fault := self._shift_detector.fault or self._inspect_crop(crop, look.time):
+                faults[crop.nest] = fault
+        return PictureFaults(time=look.time, nests=faults)
 
     def hear(self, detections: Detections) -> None:
-        """Learns a nest's usual detail from its bedding alone, since birds and eggs may go and leave a plain floor."""
-        for nest, polygon in self._polygons.items():
-            time, detail = self._unheard.get(nest, (None, None))
-            if detail is None or time != detections.time or nest not in (detections.nests or self._polygons):
-                continue
-            del self._unheard[nest]
-            birds = [box for box in detections.boxes if box.score >= CONFIDENT_SCORE and kind_of(box.label) == "bird"]
-            if any(contains(polygon, centre(bird.box)) for bird in birds):
-                continue
-            for box in detections.boxes:
-                detail[cells_under(box.box, crop_region(polygon), self._inside[nest])] = 0
-            self._usual_detail[nest].add(detail, detections.time.timestamp())
+        """Takes the detector's answer to a look, and learns the usual detail of the nests in it."""
+        answered_nests = detections.nests or self._polygons
+        for nest in self._polygons:
+            sample = self._pending_samples.get(nest)
+            if sample and sample.time == detections.time and nest in answered_nests:
+                del self._pending_samples[nest]
+                self._learn_detail(nest, sample.detail, detections)
 
     def rate(self, nest: str, view: PictureView) -> PictureRating:
-        """The rating of a nest for a person to read. Nothing is learnt from it."""
+        """Returns the rating of a nest for a person to read. Nothing is learnt from it."""
         polygon = self._polygons[nest]
-        measures = measure(view.crop(crop_region(polygon)), self._inside[nest])
-        if fault := self._knocks.fault or find_fault(measures, self._usual_detail[nest].mean):
+        measures = measure(view.crop(crop_region(polygon)), self._nest_cells[nest])
+        if fault := self._shift_detector.fault or find_fault(measures, self._usual_detail[nest].mean):
             return PictureRating(fault=fault)
-        return PictureRating(advice=find_advice(measures, max(crop_pixels(view.luma, bounds(polygon)).shape)))
+        across_px = max(crop_pixels(view.luma, bounds(polygon)).shape)
+        return PictureRating(advice=find_advice(measures, across_px))
 
     @property
     def revision(self) -> tuple[object, ...]:
-        """Differs whenever there is something new to save."""
-        return self._knocks.pose, *(usual.sampled_s for usual in self._means().values())
+        """A value that differs whenever there is something new to save."""
+        sample_times_s = [usual.last_sample_s for usual in self._running_means().values()]
+        return self._shift_detector.pose, *sample_times_s
 
     def save(self) -> bytes:
-        arrays = {"drawn": self._drawn(), "pose": np.array(self._knocks.pose)}
-        for name, usual in self._means().items():
+        """Returns what it has learnt, as an `.npz` file."""
+        arrays = {"drawn": self._polygons_as_array(), "pose": np.array(self._shift_detector.pose)}
+        for name, usual in self._running_means().items():
             if usual.mean is not None:
-                arrays |= {f"mean {name}": usual.mean, f"samples {name}": np.array(usual.samples)}
+                arrays[f"mean {name}"] = usual.mean
+                arrays[f"samples {name}"] = np.array(usual.samples)
         saved = io.BytesIO()
         np.savez(saved, allow_pickle=False, **arrays)
         return saved.getvalue()
 
     def restore(self, saved: bytes) -> None:
-        """What was saved before the nests were redrawn is not used, so that redrawing them accepts the new view."""
+        """Takes up a saved state, unless the nests were redrawn since. So redrawing them accepts the new view."""
         with np.load(io.BytesIO(saved)) as arrays:
-            if not np.array_equal(arrays["drawn"], self._drawn()):
+            if not np.array_equal(arrays["drawn"], self._polygons_as_array()):
                 return
-            self._knocks.pose = Pose(*arrays["pose"].tolist())
-            for name, usual in self._means().items():
+            self._shift_detector.pose = CameraPose(*arrays["pose"].tolist())
+            for name, usual in self._running_means().items():
                 if f"mean {name}" in arrays:
-                    usual.mean, usual.samples = arrays[f"mean {name}"], int(arrays[f"samples {name}"])
+                    usual.mean = arrays[f"mean {name}"]
+                    usual.samples = int(arrays[f"samples {name}"])
 
-    def _inspect(self, crop: NestCrop, time: datetime) -> PictureFault | None:
+    def _is_shift_check_due(self, look: CroppedFrame, view: PictureView) -> bool:
+        # A shift changes every nest, and all are looked at together once a minute in any case.
+        has_all_nests = len(look.crops) == len(self._polygons)
+        is_cut_from_view = abs(view.time_s - look.time.timestamp()) < SAME_TIME_S
+        return has_all_nests and is_cut_from_view and "moved" not in self._ignored
+
+    def _inspect_crop(self, crop: NestCrop, time: datetime) -> PictureFault | None:
         usual = self._usual_detail[crop.nest]
-        measures = measure(crop.image, self._inside[crop.nest])
+        measures = measure(crop.image, self._nest_cells[crop.nest])
         fault = find_fault(measures, usual.mean)
-        if fault and fault.code in self._ignored:
-            fault = None
-        if fault is None and usual.is_due(time.timestamp()):
-            self._unheard[crop.nest] = time, measures.detail
-        return fault
+        if fault and fault.code not in self._ignored:
+            return fault
+        if usual.is_due(time.timestamp()):
+            self._pending_samples[crop.nest] = _DetailSample(time, measures.detail)
+        return None
 
-    def _means(self) -> dict[str, RunningMean]:
-        return {_VIEW: self._knocks.reference, **self._usual_detail}
+    def _learn_detail(self, nest: str, detail: FloatArray, detections: Detections) -> None:
+        """Learns from a nest's bedding alone, since birds and eggs may go and leave a plain floor."""
+        polygon = self._polygons[nest]
+        birds = [box for box in detections.boxes if box.score >= CONFIDENT_SCORE and kind_of(box.label) == "bird"]
+        if any(contains(polygon, centre(bird.box)) for bird in birds):
+            return
+        region = crop_region(polygon)
+        for box in detections.boxes:
+            detail[cells_under(box.box, region, self._nest_cells[nest])] = 0
+        self._usual_detail[nest].add(detail, detections.time.timestamp())
 
-    def _drawn(self) -> np.ndarray:
+    def _running_means(self) -> dict[str, RunningMean]:
+        return {_WHOLE_VIEW: self._shift_detector.reference, **self._usual_detail}
+
+    def _polygons_as_array(self) -> np.ndarray:
         return np.array(repr(self._polygons))

@@ -1,106 +1,136 @@
-"""Rates one nest's picture. The live camera, `analyze`, Set-up and `doctor` all come here.
+"""Rates one nest's picture by thresholds on its measures. The live camera, `analyze`, Set-up and `doctor` all use it.
 
 A fault means that a person could not count the eggs either. Its limits lie far beyond any real picture that can be
 counted, and what lies between gets advice. docs/guides/picture-quality.md has the measurements behind them.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
 from trapnest.messages import PictureAdvice, PictureFault
-from trapnest_camera.quality.measures import Measures, Values
+from trapnest_camera.quality.measures import FloatArray, QualityMeasures
 
-# Grey levels of a nest's brightest cell. The dimmest real night pictures reach 60.
-DARK, DIM = 20, 64
-# Some cameras clip a little below 255. White straw that still shows its stalks is not burnt.
-WHITE, WHITE_DETAIL = 235, 1.5
-BLACK = 24  # grey levels: a cell below this that shows nothing lacks light, and need not be covered
-# Shares of the nest that are burnt. An infrared lamp's hot spot may take a third, and leave the eggs plain to see.
-BURNT_SHARE, HOT_SPOT_SHARE = 0.55, 0.1
-# Edges that are blurred by a thirtieth of the nest fall below the first, and no real picture below the second.
-BLURRED, SOFT = 0.21, 0.28
-SMALLEST_PX = 96  # across a nest; below this an egg is a handful of pixels
+# These two are grey levels of a nest's brightest cell. The dimmest real night pictures reach 60.
+DARK_LEVEL = 20
+DIM_LEVEL = 64
+WHITE_LEVEL = 235  # some cameras clip a little below 255
+BLACK_LEVEL = 24  # a darker cell that shows nothing lacks light, and need not be covered
+# These two are shares of the nest. An infrared lamp's hot spot may burn a third, and leave the eggs plain to see.
+BURNT_SHARE = 0.55
+HOT_SPOT_SHARE = 0.1
+BLURRED_SHARPNESS = 0.21  # edges that are blurred by a thirtieth of the nest fall below this
+SOFT_SHARPNESS = 0.28  # no real picture falls below this
+MIN_NEST_PX = 96  # across a nest; below this an egg is a handful of pixels
 
-# Levels of detail: bedding has about 10, and a painted wall about 1.
-TEXTURED, SMOOTH, BLANK = 2.0, 0.8, 0.1
-LOST = 0.2  # of a cell's usual detail, once a change of light over the whole nest is allowed for
-LOWEST_CONTRAST = 0.4  # the most that is allowed for, or a cover over nearly all of a nest would pass for dusk
+# Bedding has a detail of about 10, and a painted wall of about 1.
+TEXTURED_DETAIL = 2.0
+BURNT_DETAIL = 1.5  # white straw that still shows its stalks has more, and is not burnt
+SMOOTH_DETAIL = 0.8
+BLANK_DETAIL = 0.1
+FADED_SHARE = 0.2  # of a cell's usual detail, once a change of light over the whole nest is allowed for
+MIN_CONTRAST = 0.4  # the largest fall that is allowed for, or a cover over nearly all of a nest would pass for dusk
 COVERED_SHARE = 0.4  # night-time noise reduction wipes out a quarter of the bedding at most
 BEDDED_SHARE = 0.35  # of the nest; the outlines of a few eggs on a plain floor take less
-FEWEST_TEXTURED = 0.2  # of the nest; with less, a single egg that is taken away would seem to be a cover
+MIN_TEXTURED_SHARE = 0.2  # of the nest; with less, a single egg that is taken away would seem to be a cover
 
 
-def find_fault(measures: Measures, usual_detail: Values | None = None) -> PictureFault | None:
-    """With `usual_detail`, from earlier pictures of the same nest, a cover can be told from a smooth wall."""
+class _HiddenArea(NamedTuple):
+    """The part of a nest that shows nothing where it should."""
+
+    share: float = 0.0
+    brightness: float = 0.0
+
+
+def find_fault(measures: QualityMeasures, usual_detail: FloatArray | None = None) -> PictureFault | None:
+    """Returns why a nest cannot be counted, if it cannot.
+
+    With `usual_detail`, from earlier pictures of the same nest, a cover can be told from a smooth wall.
+    """
     brightest = float(measures.brightness.max())
-    if brightest < DARK:
+    if brightest < DARK_LEVEL:
         return PictureFault(code="dark", value=round(brightest))
-    if (burnt_share := _burnt_share(measures)) >= BURNT_SHARE:
+    burnt_share = _burnt_share(measures)
+    if burnt_share >= BURNT_SHARE:
         return PictureFault(code="burnt_out", value=_percent(burnt_share))
-    if measures.sharpness < BLURRED and measures.detail.max() >= BLANK:
+    if measures.sharpness < BLURRED_SHARPNESS and measures.detail.max() >= BLANK_DETAIL:
         return PictureFault(code="blurred", value=_percent(measures.sharpness))
-    hidden_share, hidden_brightness = _hidden(measures, usual_detail)
-    if hidden_share < COVERED_SHARE:
-        return None
-    if hidden_brightness > WHITE:
-        return PictureFault(code="burnt_out", value=_percent(hidden_share)) if hidden_share >= BURNT_SHARE else None
-    if brightest < DIM and hidden_brightness < BLACK:
-        return PictureFault(code="dark", value=round(brightest))
-    return PictureFault(code="covered", value=_percent(hidden_share))
+    return _fault_of_hidden_area(_hidden_area(measures, usual_detail), brightest)
 
 
-def find_advice(measures: Measures, across_px: int) -> list[PictureAdvice]:
-    """How a picture that can be counted could be better."""
+def find_advice(measures: QualityMeasures, across_px: int) -> list[PictureAdvice]:
+    """Returns how a picture that can be counted could be better."""
+    brightest = float(measures.brightness.max())
+    burnt_share = _burnt_share(measures)
     advice = []
-    if across_px < SMALLEST_PX:
+    if across_px < MIN_NEST_PX:
         advice.append(PictureAdvice(code="small", value=across_px))
-    if (brightest := float(measures.brightness.max())) < DIM:
+    if brightest < DIM_LEVEL:
         advice.append(PictureAdvice(code="dim", value=round(brightest)))
-    if (burnt_share := _burnt_share(measures)) >= HOT_SPOT_SHARE:
+    if burnt_share >= HOT_SPOT_SHARE:
         advice.append(PictureAdvice(code="hot_spot", value=_percent(burnt_share)))
-    if measures.sharpness < SOFT:
+    if measures.sharpness < SOFT_SHARPNESS:
         advice.append(PictureAdvice(code="soft", value=_percent(measures.sharpness)))
     return advice
 
 
-def _burnt_share(measures: Measures) -> float:
-    burnt = (measures.brightness > WHITE) & (measures.detail < WHITE_DETAIL)
+def _burnt_share(measures: QualityMeasures) -> float:
+    burnt = (measures.brightness > WHITE_LEVEL) & (measures.detail < BURNT_DETAIL)
     return np.count_nonzero(burnt) / len(burnt)
 
 
-def _hidden(measures: Measures, usual_detail: Values | None) -> tuple[float, float]:
-    """The share of the nest that shows nothing where it should, and how bright that part is."""
+def _fault_of_hidden_area(hidden: _HiddenArea, brightest: float) -> PictureFault | None:
+    """Tells a cover from too much light or too little, by the brightness of what is hidden."""
+    if hidden.share < COVERED_SHARE:
+        return None
+    if hidden.brightness > WHITE_LEVEL:
+        if hidden.share < BURNT_SHARE:
+            return None
+        return PictureFault(code="burnt_out", value=_percent(hidden.share))
+    if brightest < DIM_LEVEL and hidden.brightness < BLACK_LEVEL:
+        return PictureFault(code="dark", value=round(brightest))
+    return PictureFault(code="covered", value=_percent(hidden.share))
+
+
+def _hidden_area(measures: QualityMeasures, usual_detail: FloatArray | None) -> _HiddenArea:
     if usual_detail is None:
-        hidden, expected_cells = _blank_cells(measures), len(measures.detail)
+        expected_cells = len(measures.detail)
+        hidden = _blank_cells(measures)
     else:
-        textured = usual_detail > TEXTURED
-        if np.count_nonzero(textured) < FEWEST_TEXTURED * len(textured):
-            return 0.0, 0.0
-        hidden, expected_cells = textured & _faded_cells(measures, usual_detail), int(np.count_nonzero(textured))
+        textured = usual_detail > TEXTURED_DETAIL
+        expected_cells = int(np.count_nonzero(textured))
+        if expected_cells < MIN_TEXTURED_SHARE * len(textured):
+            return _HiddenArea()
+        hidden = textured & _faded_cells(measures, usual_detail)
     if not hidden.any():
-        return 0.0, 0.0
-    return np.count_nonzero(hidden) / expected_cells, float(measures.brightness[hidden].mean())
+        return _HiddenArea()
+    return _HiddenArea(np.count_nonzero(hidden) / expected_cells, float(measures.brightness[hidden].mean()))
 
 
-def _blank_cells(measures: Measures) -> NDArray[np.bool_]:
-    """With no earlier picture, only a nest that shows nothing at all, or a blank patch amid bedding, is hidden."""
-    smooth = measures.detail < SMOOTH
+def _blank_cells(measures: QualityMeasures) -> NDArray[np.bool_]:
+    """Returns what is hidden where no earlier picture helps: a nest that shows nothing, or a blank amid bedding."""
+    smooth = measures.detail < SMOOTH_DETAIL
     if smooth.all():
         return smooth
-    if np.count_nonzero(measures.detail > TEXTURED) < BEDDED_SHARE * len(smooth):
+    has_bedding = np.count_nonzero(measures.detail > TEXTURED_DETAIL) >= BEDDED_SHARE * len(smooth)
+    if not has_bedding:
         return np.zeros_like(smooth)
     # No real surface is this even, unless it is clipped to black or white.
-    return (measures.detail < BLANK) & (measures.brightness > BLACK) & (measures.brightness < WHITE)
+    unclipped = (measures.brightness > BLACK_LEVEL) & (measures.brightness < WHITE_LEVEL)
+    return (measures.detail < BLANK_DETAIL) & unclipped
 
 
-def _faded_cells(measures: Measures, usual_detail: Values) -> NDArray[np.bool_]:
-    smooth = measures.detail < SMOOTH
+def _faded_cells(measures: QualityMeasures, usual_detail: FloatArray) -> NDArray[np.bool_]:
+    """Returns the cells that have lost most of their usual detail."""
+    smooth = measures.detail < SMOOTH_DETAIL
     if smooth.all():
         return smooth
-    kept = measures.detail / np.maximum(usual_detail, BLANK)
+    kept_shares = measures.detail / np.maximum(usual_detail, BLANK_DETAIL)
     # The tenth of the cells that kept most of their detail show how far the contrast fell over the whole nest.
-    contrast = float(np.clip(np.sort(kept)[-len(kept) // 10], LOWEST_CONTRAST, 1))
-    return smooth & (kept < LOST * contrast)
+    top_decile = np.sort(kept_shares)[-len(kept_shares) // 10]
+    contrast = float(np.clip(top_decile, MIN_CONTRAST, 1))
+    return smooth & (kept_shares < FADED_SHARE * contrast)
 
 
 def _percent(share: float) -> int:

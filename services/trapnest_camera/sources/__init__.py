@@ -1,1 +1,1 @@
-"""A `watch(post)` for each kind of source. Each runs until it is stopped, or raises what went wrong."""
+"""Each kind of source has a `watch(context)` function, which runs until it is stopped or raises what went wrong."""

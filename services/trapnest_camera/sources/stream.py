@@ -1,4 +1,4 @@
-"""A live RTSP stream."""
+"""Reads a live RTSP stream in bursts of packets, and sheds load when the machine falls behind it."""
 
 import time
 from collections.abc import Iterator
@@ -6,79 +6,89 @@ from collections.abc import Iterator
 import av
 from av.container import InputContainer
 
+from trapnest.coded_text import coded
 from trapnest.errors import ServerError
+from trapnest_camera.arrival_clock import ArrivalClock
 from trapnest_camera.decode_scheduler import DecodeScheduler
-from trapnest_camera.decoder import Decoder
+from trapnest_camera.decoder import PacketDecoder
+from trapnest_camera.fault_causes import ffmpeg_cause
+from trapnest_camera.packet_buffer import TimedPacket
 from trapnest_camera.post import Post
-from trapnest_camera.stamps import ArrivalClock
-from trapnest_camera.tape import Timed
 
-DRAIN_EVERY_S = 1.0  # waking for each packet costs three times as much
-TIMEOUTS_S = (10, 8)  # to connect and to read; FFmpeg waits twice the second
-BEHIND_S = 4  # past this, look less often
-LOST_S = 15  # past this, drop what is queued by connecting again
-NO_PICTURE_S = 90
-_CAUGHT_UP_S = 0.3
-_OPTIONS = {"rtsp_transport": "tcp", "allowed_media_types": "video", "analyzeduration": "1", "fpsprobesize": "0"}
+BURST_EVERY_S = 1.0  # waking for each packet costs three times as much
+CONNECT_TIMEOUT_S = 10
+READ_TIMEOUT_S = 8  # FFmpeg waits twice this
+OVERLOADED_LAG_S = 4  # past this, only sampled keyframes are decoded
+RECONNECT_LAG_S = 15  # past this, what is queued is dropped by connecting again
+NO_PICTURE_S = 90  # a stream that gives packets but no picture for so long is opened again
+BLOCKED_READ_S = 0.005  # a read that took longer had to wait for its packet
+FRESH_PACKET_S = 0.3  # a packet that is no older was not queued behind others
+
+_FFMPEG_OPTIONS = {"rtsp_transport": "tcp", "allowed_media_types": "video", "analyzeduration": "1", "fpsprobesize": "0"}
+_OVERLOADED = coded("camera.overloaded", "overloaded, so looking less often")
 
 
-def watch(post: Post) -> None:
+def watch(context: Post) -> None:
     try:
-        with av.open(post.source, options=_OPTIONS, timeout=TIMEOUTS_S) as container:
+        with av.open(context.source, options=_FFMPEG_OPTIONS, timeout=(CONNECT_TIMEOUT_S, READ_TIMEOUT_S)) as container:
             if not container.streams.video:
-                raise ServerError("its stream has no video")
-            watcher = DecodeScheduler(post.camera, Decoder(container.streams.video[0].codec_context), post.sentry)
+                raise ServerError(coded("camera.stream_has_no_video", "its stream has no video"))
+            decoder = PacketDecoder(container.streams.video[0].codec_context)
+            scheduler = DecodeScheduler(context.camera, decoder, context.zone_gate)
             try:
-                _follow(container, watcher, post)
+                _read_stream(context, container, scheduler)
             finally:
-                post.dispatch.send(watcher.finish(), watcher)
-    except av.FFmpegError as error:  # its own text holds the password
-        raise ServerError(f"cannot read its stream: {error.strerror}") from None
+                context.dispatch.send(scheduler.finish(), scheduler)
+    except av.FFmpegError as error:
+        fault = coded("camera.stream_unreadable", "cannot read its stream: {cause}", cause=ffmpeg_cause(error))
+        raise ServerError(fault) from None  # FFmpeg's own text holds the password
 
 
-def _follow(container: InputContainer, watcher: DecodeScheduler, post: Post) -> None:
-    began_s = time.time()
+def _read_stream(context: Post, container: InputContainer, scheduler: DecodeScheduler) -> None:
+    opened_s = time.time()
     for burst in _bursts(container):
-        while not post.requests.empty():
-            watcher.hear(post.requests.get())
+        context.pass_feedback_to(scheduler)
         for timed in burst:
-            post.dispatch.send(watcher.feed(timed), watcher)
+            context.dispatch.send(scheduler.feed(timed), scheduler)
         now_s = time.time()
         lag_s = now_s - burst[-1].time_s
-        if abs(lag_s) > LOST_S:
-            raise ServerError(f"it fell {lag_s:.0f} s behind its stream")
-        if now_s - max(watcher.seen_s, began_s) > NO_PICTURE_S:
-            raise ServerError("none of its pictures can be decoded")
-        watcher.hurried = max(lag_s, post.dispatch.waited_s) > BEHIND_S
-        watcher.eager = post.preview.watched
-        _report(watcher, post)
-        if post.stopping.wait(0 if lag_s > DRAIN_EVERY_S else DRAIN_EVERY_S - lag_s):
+        if abs(lag_s) > RECONNECT_LAG_S:
+            raise ServerError(coded("camera.fell_behind", "it fell {lag_s:.0f} s behind its stream", lag_s=lag_s))
+        if now_s - max(scheduler.latest_s, opened_s) > NO_PICTURE_S:
+            raise ServerError(coded("camera.undecodable", "none of its pictures can be decoded"))
+        scheduler.overloaded = max(lag_s, context.dispatch.waited_s) > OVERLOADED_LAG_S
+        scheduler.previewing = context.preview.watched
+        _report_picture(context, scheduler)
+        if context.stopping.wait(max(BURST_EVERY_S - lag_s, 0)):
             return
-    raise ServerError("its stream ended")
+    raise ServerError(coded("camera.stream_ended", "its stream ended"))
 
 
-def _report(watcher: DecodeScheduler, post: Post) -> None:
-    if watcher.newest:
-        post.preview.offer(watcher.newest)
-        detail = "overloaded, so looking less often" if watcher.hurried else ""
-        post.report_picture(watcher.seen_s, blank=watcher.blank, detail=detail)
+def _report_picture(context: Post, scheduler: DecodeScheduler) -> None:
+    if scheduler.latest_view:
+        context.preview.offer(scheduler.latest_view)
+        warning = _OVERLOADED if scheduler.overloaded else None
+        context.report_picture(scheduler.latest_s, is_blank=scheduler.is_blank, warning=warning)
 
 
-def _bursts(container: InputContainer) -> Iterator[list[Timed]]:
-    """All the packets that have arrived, each time that they are asked for."""
-    stream, clock = container.streams.video[0], ArrivalClock()
+def _bursts(container: InputContainer) -> Iterator[list[TimedPacket]]:
+    """Yields all the packets that have arrived since the last burst."""
+    stream = container.streams.video[0]
+    clock = ArrivalClock()
     tick_s = float(stream.time_base or 0)
-    burst: list[Timed] = []
-    asked_s = last_s = time.time()
+    burst: list[TimedPacket] = []
+    burst_start_s = time.time()
+    last_read_s = burst_start_s
     for packet in container.demux(stream):
         if not packet.size:
             continue
         now_s = time.time()
         time_s = now_s if packet.pts is None else clock.time_s(packet.pts * tick_s, now_s)
-        burst.append(Timed(time_s, packet))
-        had_to_wait = now_s - last_s > 0.005
-        last_s = now_s
-        if (had_to_wait and now_s - time_s < _CAUGHT_UP_S) or now_s - asked_s > DRAIN_EVERY_S:
+        burst.append(TimedPacket(time_s, packet))
+        has_caught_up = now_s - last_read_s > BLOCKED_READ_S and now_s - time_s < FRESH_PACKET_S
+        last_read_s = now_s
+        if has_caught_up or now_s - burst_start_s > BURST_EVERY_S:
             yield burst
             burst = []
-            asked_s = last_s = time.time()
+            burst_start_s = time.time()
+            last_read_s = burst_start_s

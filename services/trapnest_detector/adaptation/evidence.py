@@ -1,28 +1,34 @@
-"""What a camera has shown, and what is known to have been true at the time."""
+"""What a camera has shown, and the weak labels that tallies and band reads give it.
+
+These models are stored as JSON, so their fields keep their names.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
 from trapnest.geometry import Rect
-from trapnest.labels import Kind
+from trapnest.labels import Kind, kind_of
 from trapnest.messages import Box
 from trapnest.pixels import Image
 from trapnest.vision.native import resize
 
-PATCH_PX = 16
+PATCH_PX = 16  # on a side; more would tell patches apart better, and make the stored file larger
 PATCH_MARGIN = 0.3  # of a box on each side. Eggs look alike, but the straw around them does not
-MOST_PATCHES = 40  # in one count
+CERTAIN_SCORE = 0.9  # a box that scores this much is taken to be right
 TALLY_SLACK_S = 600.0  # a worker may note a tally this long before or after she takes the eggs
 REFRESH_S = 65.0  # a live camera looks at a still nest this often
-STAY_GAP_S = 120.0  # reads of one band further apart than this may be separate visits
-DOORWAY_S = 5.0  # near a stay's first and last read she may be only half in the picture
+MAX_READ_GAP_S = 120.0  # reads of one band further apart than this may be separate visits
+DOORWAY_S = 5.0  # near her first and last read she may be only half in the picture
 
 
 class StoredModel(BaseModel):
+    """The base of what is stored as JSON, with bytes as Base64."""
+
     model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 
 
@@ -36,13 +42,12 @@ class BoxPatch(StoredModel):
     def of(box: Box, image: Image) -> "BoxPatch":
         return BoxPatch(box=box, pixels=_thumbnail(box.box, image))
 
-    def likeness(self, other: "BoxPatch") -> float:
-        """The correlation of their pixels, which a change of light leaves as it is."""
-        one, two = (np.frombuffer(patch.pixels, np.uint8).astype(np.float32) for patch in (self, other))
-        one -= one.mean()
-        two -= two.mean()
-        spreads = float(np.linalg.norm(one) * np.linalg.norm(two))
-        return float(one @ two) / max(spreads, 1)
+    def correlation(self, other: "BoxPatch") -> float:
+        """Returns the normalised cross-correlation of their pixels, which a change of light leaves as it is."""
+        own = _zero_mean(self.pixels)
+        others = _zero_mean(other.pixels)
+        norms = float(np.linalg.norm(own) * np.linalg.norm(others))
+        return float(own @ others) / max(norms, 1)
 
 
 class StrongCount(StoredModel):
@@ -52,8 +57,13 @@ class StrongCount(StoredModel):
     until_s: float
     patches: list[BoxPatch]
 
+    def has_certain_bird(self) -> bool:
+        return any(kind_of(patch.box.label) == "bird" and patch.box.score >= CERTAIN_SCORE for patch in self.patches)
+
 
 class TallyRecord(StoredModel):
+    """How many eggs a worker took from a nest, and how many she left."""
+
     time_s: float
     taken: int
     left: int
@@ -67,15 +77,17 @@ class BandPeriod(StoredModel):
     last_s: float
 
 
-class KnownCount(NamedTuple):
+class WeakLabel(NamedTuple):
     """How many of one kind a count should have found. For birds it is 1 for any, or 0."""
 
-    seen: StrongCount
+    strong_count: StrongCount
     kind: Kind
     truth: int
 
 
 class NestEvidence(StoredModel):
+    """One nest's counts, tallies and band reads, oldest first."""
+
     region: Rect | None = None
     counts: list[StrongCount] = []
     collections: list[TallyRecord] = []
@@ -83,48 +95,63 @@ class NestEvidence(StoredModel):
     is_from_the_start: bool = True
     """False once the oldest counts have been dropped."""
 
-    def read(self, tag: str, time_s: float) -> None:
-        last = self.bands[-1] if self.bands else None
-        if last and last.tag == tag and abs(time_s - last.last_s) <= STAY_GAP_S:
-            last.last_s = max(last.last_s, time_s)
-        else:
-            self.bands.append(BandPeriod(tag=tag, first_s=time_s, last_s=time_s))
+    def add_read(self, tag: str, time_s: float) -> None:
+        if self.bands:
+            latest = self.bands[-1]
+            if latest.tag == tag and abs(time_s - latest.last_s) <= MAX_READ_GAP_S:
+                latest.last_s = max(latest.last_s, time_s)
+                return
+        self.bands.append(BandPeriod(tag=tag, first_s=time_s, last_s=time_s))
 
-    def facts(self) -> Iterator[KnownCount]:
+    def weak_labels(self) -> Iterator[WeakLabel]:
+        """Yields what the band reads say of birds, and what the tallies say of eggs."""
         for count in self.counts:
-            if self.has_band(count.time_s):
-                yield KnownCount(count, "bird", 1)
+            if self._is_band_present(count.time_s):
+                yield WeakLabel(count, "bird", 1)
             elif self.bands and not self._is_near_a_band(count.time_s):
-                yield KnownCount(count, "bird", 0)
-        for collection in self.collections:
-            if before := self._standing_at(collection.time_s - TALLY_SLACK_S):
-                yield KnownCount(before, "egg", collection.taken + collection.left)
-            if after := self._standing_at(collection.time_s + TALLY_SLACK_S):
-                yield KnownCount(after, "egg", collection.left)
+                yield WeakLabel(count, "bird", 0)
+        for tally in self.collections:
+            if before := self._count_at(tally.time_s - TALLY_SLACK_S):
+                yield WeakLabel(before, "egg", tally.taken + tally.left)
+            if after := self._count_at(tally.time_s + TALLY_SLACK_S):
+                yield WeakLabel(after, "egg", tally.left)
 
-    def after_emptying(self) -> list[StrongCount]:
-        """A count for each collection that left the nest empty."""
-        times_s = (each.time_s + TALLY_SLACK_S for each in self.collections if each.taken and not each.left)
-        return [count for time_s in times_s if (count := self._standing_at(time_s))]
+    def counts_after_emptying(self) -> list[StrongCount]:
+        """Returns a count for each collection that left the nest empty."""
+        counts = []
+        for tally in self.collections:
+            left_it_empty = tally.taken > 0 and tally.left == 0
+            if left_it_empty and (count := self._count_at(tally.time_s + TALLY_SLACK_S)):
+                counts.append(count)
+        return counts
 
-    def has_band(self, time_s: float) -> bool:
-        return any(stay.first_s + DOORWAY_S <= time_s <= stay.last_s - DOORWAY_S for stay in self.bands)
+    def _is_band_present(self, time_s: float) -> bool:
+        return any(band.first_s + DOORWAY_S <= time_s <= band.last_s - DOORWAY_S for band in self.bands)
 
     def _is_near_a_band(self, time_s: float) -> bool:
-        return any(stay.first_s - TALLY_SLACK_S <= time_s <= stay.last_s + TALLY_SLACK_S for stay in self.bands)
+        return any(band.first_s - TALLY_SLACK_S <= time_s <= band.last_s + TALLY_SLACK_S for band in self.bands)
 
-    def _standing_at(self, time_s: float) -> StrongCount | None:
-        """The count that showed the nest then, unless a band says that a bird may have been there."""
+    def _count_at(self, time_s: float) -> StrongCount | None:
+        """Returns the count that showed the nest then, unless a band says that a bird may have been there."""
         if self._is_near_a_band(time_s):
             return None
         return next((count for count in self.counts if count.time_s <= time_s <= count.until_s + REFRESH_S), None)
 
 
+def _zero_mean(pixels: bytes) -> NDArray[np.float32]:
+    values = np.frombuffer(pixels, np.uint8).astype(np.float32)
+    values -= values.mean()
+    return values
+
+
 def _thumbnail(box: Rect, image: Image) -> bytes:
     height, width = image.shape[:2]
     left, top, right, bottom = box
-    across, down = PATCH_MARGIN * (right - left), PATCH_MARGIN * (bottom - top)
-    x0 = min(max(int((left - across) * width), 0), width - 1)
-    y0 = min(max(int((top - down) * height), 0), height - 1)
-    part = image[y0 : int((bottom + down) * height) + 1, x0 : int((right + across) * width) + 1]
-    return cv2.cvtColor(resize(part, PATCH_PX, PATCH_PX), cv2.COLOR_BGR2GRAY).tobytes()
+    margin_across = PATCH_MARGIN * (right - left)
+    margin_down = PATCH_MARGIN * (bottom - top)
+    left_px = min(max(int((left - margin_across) * width), 0), width - 1)
+    top_px = min(max(int((top - margin_down) * height), 0), height - 1)
+    right_px = int((right + margin_across) * width) + 1
+    bottom_px = int((bottom + margin_down) * height) + 1
+    patch = resize(image[top_px:bottom_px, left_px:right_px], PATCH_PX, PATCH_PX)
+    return cv2.cvtColor(patch, cv2.COLOR_BGR2GRAY).tobytes()

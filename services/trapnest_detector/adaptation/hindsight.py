@@ -1,4 +1,4 @@
-"""Revises each look's boxes once all of some footage has been seen, by the pictures before it and after it."""
+"""Offline smoothing: revises each look's boxes once all the footage has been seen, by the looks before and after it."""
 
 from collections.abc import Sequence
 
@@ -6,22 +6,27 @@ from trapnest.labels import kind_of
 from trapnest.messages import Box
 from trapnest.pixels import NestCrop
 from trapnest_detector.adaptation.learner import CameraLearner
-from trapnest_detector.adaptation.tracks import pooled_scores, tracks_of
+from trapnest_detector.adaptation.tracks import smoothed_scores, tracks_of
 
 
 class Hindsight:
+    """Smooths each egg's score along its track, and applies the adaptation that the whole footage teaches."""
+
     def __init__(self, learner: CameraLearner) -> None:
         learner.learn()
-        self.model = learner.model
+        self.model_name = learner.model
         self._adaptation = learner.adaptation
-        self._pooled = {
-            (nest, point.patch.box): score
-            for nest, evidence in learner.nests.items()
-            for track in tracks_of(evidence.counts)
-            if kind_of(track[0].patch.box.label) == "egg"
-            for point, score in zip(track, pooled_scores(track), strict=True)
-        }
+        self._smoothed_scores: dict[tuple[str, Box], float] = {}
+        """By the nest, and the box as the strong network gave it."""
+        for nest, evidence in learner.nests.items():
+            egg_tracks = [track for track in tracks_of(evidence.counts) if kind_of(track[0].patch.box.label) == "egg"]
+            for track in egg_tracks:
+                for point, score in zip(track, smoothed_scores(track), strict=True):
+                    self._smoothed_scores[nest, point.patch.box] = score
 
-    def revised(self, crop: NestCrop, boxes: Sequence[Box]) -> list[Box]:
-        pooled = [box.model_copy(update={"score": self._pooled.get((crop.nest, box), box.score)}) for box in boxes]
-        return self._adaptation.apply_to_crop(crop, pooled)
+    def revise(self, crop: NestCrop, boxes: Sequence[Box]) -> list[Box]:
+        smoothed = []
+        for box in boxes:
+            score = self._smoothed_scores.get((crop.nest, box), box.score)
+            smoothed.append(box.model_copy(update={"score": score}))
+        return self._adaptation.apply_to_crop(crop, smoothed)

@@ -1,62 +1,65 @@
-"""One camera's evidence, gathered as its looks come, and the adaptation that has been learnt from it."""
+"""Gathers one camera's evidence as its looks come, and keeps the adaptation that has been learnt from it."""
 
 from typing import Literal
 
 from pydantic import Field
 
 from trapnest.messages import TagRead, Tally
-from trapnest_detector.adaptation.evidence import (
-    MOST_PATCHES,
-    BoxPatch,
-    NestEvidence,
-    StoredModel,
-    StrongCount,
-    TallyRecord,
-)
+from trapnest_detector.adaptation.evidence import BoxPatch, NestEvidence, StoredModel, StrongCount, TallyRecord
 from trapnest_detector.adaptation.learning import Adaptation, learn
-from trapnest_detector.cascade_runner import CropResult
+from trapnest_detector.cascade_runner import CascadeResult
 
-KEPT_COUNTS = 200  # for each nest; a busy one has this many in about a week
-KEPT_COLLECTIONS, KEPT_BANDS = 60, 200
+# These bound each nest's evidence, and so the size of the stored file and the time that learning takes.
+KEPT_COUNTS = 200  # a busy nest has this many in about a week
+KEPT_COLLECTIONS = 60
+KEPT_BANDS = 200
+MAX_PATCHES = 40  # in one count
 
 
 class CameraLearner(StoredModel):
+    """The evidence of one camera's nests, and its adaptation."""
+
     version: Literal[1] = 1
     model: str
-    """Scores are a model's own, so another model starts afresh."""
+    """The name of the model whose scores these are. Another model starts afresh."""
     nests: dict[str, NestEvidence] = Field(default_factory=dict)
     adaptation: Adaptation = Adaptation()
 
-    def see(self, result: CropResult) -> None:
-        _, time, crop, (boxes, is_counted), is_new_count = result
-        evidence = self._evidence(crop.nest)
-        if evidence.region not in (None, crop.region):  # the nest has been drawn again
-            evidence = self.nests[crop.nest] = NestEvidence()
+    def add_result(self, result: CascadeResult) -> None:
+        """Notes a new count, or that the last one still stands."""
+        crop = result.crop
+        was_redrawn = self._evidence(crop.nest).region not in (None, crop.region)
+        if was_redrawn:
+            self.nests[crop.nest] = NestEvidence()
             self.adaptation.marks.pop(crop.nest, None)
+        evidence = self.nests[crop.nest]
         evidence.region = crop.region
-        time_s = time.timestamp()
-        if is_new_count:
-            patches = [BoxPatch.of(box, crop.image) for box in boxes[:MOST_PATCHES]]
+        time_s = result.time.timestamp()
+        if result.is_new_count:
+            patches = [BoxPatch.of(box, crop.image) for box in result.answer.boxes[:MAX_PATCHES]]
             evidence.counts.append(StrongCount(time_s=time_s, until_s=time_s, patches=patches))
-        elif is_counted and evidence.counts:
-            evidence.counts[-1].until_s = max(evidence.counts[-1].until_s, time_s)
+        elif result.answer.is_counted and evidence.counts:
+            latest = evidence.counts[-1]
+            latest.until_s = max(latest.until_s, time_s)
 
-    def hear(self, nest: str, message: TagRead | Tally) -> None:
+    def add_read(self, nest: str, read: TagRead) -> None:
+        self._evidence(nest).add_read(read.tag, read.time.timestamp())
+
+    def add_tally(self, nest: str, tally: Tally) -> None:
+        """Notes a tally. It replaces one with the same time, since a tally is repeated until it is acknowledged."""
         evidence = self._evidence(nest)
-        time_s = message.time.timestamp()
-        if isinstance(message, TagRead):
-            evidence.read(message.tag, time_s)
-            return
-        # A tally is sent again until the counter has heard it.
-        others = [each for each in evidence.collections if each.time_s != time_s]
-        evidence.collections = [*others, TallyRecord(time_s=time_s, taken=message.eggs, left=message.left)]
+        time_s = tally.time.timestamp()
+        others = [record for record in evidence.collections if record.time_s != time_s]
+        evidence.collections = [*others, TallyRecord(time_s=time_s, taken=tally.eggs, left=tally.left)]
 
     def learn(self) -> None:
         self.adaptation = learn(self.nests, self.adaptation)
 
-    def forget_the_oldest(self) -> None:
+    def prune(self) -> None:
+        """Drops the oldest evidence."""
         for evidence in self.nests.values():
-            evidence.is_from_the_start &= len(evidence.counts) <= KEPT_COUNTS
+            if len(evidence.counts) > KEPT_COUNTS:
+                evidence.is_from_the_start = False
             del evidence.counts[:-KEPT_COUNTS]
             del evidence.collections[:-KEPT_COLLECTIONS]
             del evidence.bands[:-KEPT_BANDS]

@@ -1,8 +1,6 @@
-"""Turns a camera's evidence into an adaptation: each nest's fixed marks, and an offset for each kind's scores."""
+"""Turns a camera's evidence into an adaptation: each nest's fixed marks, and a calibration of each kind's scores."""
 
-import math
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
 
 from pydantic import Field
 
@@ -10,37 +8,36 @@ from trapnest.labels import Kind, kind_of
 from trapnest.messages import CONFIDENT_SCORE, Box
 from trapnest.pixels import NestCrop
 from trapnest.vision.native import shifted_score
-from trapnest_detector.adaptation.evidence import BoxPatch, KnownCount, NestEvidence, StoredModel, StrongCount
-from trapnest_detector.adaptation.tracks import Track, is_same, tracks_of
+from trapnest_detector.adaptation.evidence import BoxPatch, NestEvidence, StoredModel, WeakLabel
+from trapnest_detector.adaptation.marks import find_marks, is_mark
 
 # In log odds; the first of equals is chosen. A silent reader does not prove that no bird came, so birds' never fall.
-OFFSETS: dict[Kind, tuple[float, ...]] = {"egg": (0, -1, 1, -2, 2), "bird": (0, 1, 2)}
-LEAST_GAIN = 3  # facts that an offset must put right, since a buried egg or a slip makes a tally differ too
-MARK_PIXELS = 0.8  # correlation; an egg laid over a mark has far less
-PLAIN = 0.9  # a thing that often scores this much is no mark; the ledger allows for nest eggs
-PLAIN_SHARE = 0.25  # of its counts
-MARK_SPAN_S = 48 * 3600.0  # no sitter keeps still for this long, and few eggs lie untouched
-EMPTIED_TIMES = 2  # an egg may be overlooked at one collection
-SEEN_SHARE = 0.6  # of the counts in which nothing covered it
-MARK_LOOKS = 4  # kept of each mark, to show it by day and by night
+CANDIDATE_OFFSETS: dict[Kind, tuple[float, ...]] = {"egg": (0, -1, 1, -2, 2), "bird": (0, 1, 2)}
+MIN_GAIN = 3  # weak labels that an offset must put right, since a buried egg or a slip makes a tally differ too
+
+NestLabel = tuple[str, WeakLabel]
+"""A nest, and a weak label of one of its counts."""
 
 
 class Adaptation(StoredModel):
+    """What has been learnt of one camera, to be applied to the model's boxes."""
+
     offsets: dict[Kind, float] = Field(default_factory=dict)
+    """By kind: what is added to the log odds of its scores."""
     marks: dict[str, list[BoxPatch]] = Field(default_factory=dict)
     """By nest: what passes for an egg or a bird, and is neither."""
 
     def apply(self, nest: str, patches: Sequence[BoxPatch]) -> list[Box]:
+        """Returns the boxes that are no marks, with their scores calibrated."""
         marks = self.marks.get(nest, ())
-        real = (patch.box for patch in patches if not any(is_same(patch, mark, MARK_PIXELS) for mark in marks))
-        return [self._shifted(box) for box in real]
+        return [self._calibrated(patch.box) for patch in patches if not is_mark(patch, marks)]
 
     def apply_to_crop(self, crop: NestCrop, boxes: Sequence[Box]) -> list[Box]:
         if crop.nest not in self.marks:  # which is usual, and spares every look the thumbnails
-            return [self._shifted(box) for box in boxes]
+            return [self._calibrated(box) for box in boxes]
         return self.apply(crop.nest, [BoxPatch.of(box, crop.image) for box in boxes])
 
-    def _shifted(self, box: Box) -> Box:
+    def _calibrated(self, box: Box) -> Box:
         kind = kind_of(box.label)
         if kind is None or not self.offsets.get(kind):
             return box
@@ -48,90 +45,52 @@ class Adaptation(StoredModel):
 
 
 def learn(evidence: Mapping[str, NestEvidence], current: Adaptation) -> Adaptation:
-    """Returns a new adaptation if it gets no more of the known facts wrong than the current one does."""
-    facts = [(nest, fact) for nest, each in evidence.items() for fact in each.facts() if _can_be_judged(fact)]
-    facts.sort(key=lambda pair: pair[1].seen.time_s)
-    marks = {nest: found for nest, each in evidence.items() if (found := _marks(each, current.marks.get(nest, [])))}
-    offsets = {kind: offset for kind in OFFSETS if (offset := _best_offset(kind, marks, facts))}
+    """Returns whichever gets the fewest weak labels wrong: a new adaptation, the current one, or none at all."""
+    labels: list[NestLabel] = []
+    marks = {}
+    for nest, nest_evidence in evidence.items():
+        labels += [(nest, label) for label in nest_evidence.weak_labels() if _is_usable(label)]
+        if nest_marks := find_marks(nest_evidence, current.marks.get(nest, [])):
+            marks[nest] = nest_marks
+    labels.sort(key=lambda pair: pair[1].strong_count.time_s)
+    offsets = {}
+    for kind in CANDIDATE_OFFSETS:
+        if offset := _best_offset(kind, marks, labels):
+            offsets[kind] = offset
     candidate = Adaptation(offsets=offsets, marks=marks)
-    return min((candidate, current, Adaptation()), key=lambda each: mistakes(each, facts))
+    return min((candidate, current, Adaptation()), key=lambda adaptation: count_mistakes(adaptation, labels))
 
 
-def mistakes(adaptation: Adaptation, facts: Sequence[tuple[str, KnownCount]]) -> int:
-    wrong = 0
-    for nest, (count, kind, truth) in facts:
-        found = _sightings(adaptation.apply(nest, count.patches), kind)
-        wrong += (min(found, 1) if kind == "bird" else found) != truth
-    return wrong
+def count_mistakes(adaptation: Adaptation, labels: Sequence[NestLabel]) -> int:
+    """Returns how many weak labels the adapted boxes contradict."""
+    mistakes = 0
+    for nest, (count, kind, truth) in labels:
+        boxes = adaptation.apply(nest, count.patches)
+        found = sum(1 for box in boxes if box.score >= CONFIDENT_SCORE and kind_of(box.label) == kind)
+        if kind == "bird":
+            found = min(found, 1)
+        if found != truth:
+            mistakes += 1
+    return mistakes
 
 
-def _can_be_judged(fact: KnownCount) -> bool:
-    """A plain sitter hides eggs, and is there whatever the reader says."""
-    is_of_a_band = fact.kind == "bird" and fact.truth > 0
-    return is_of_a_band or not _has_plain_bird(fact.seen)
+def _is_usable(label: WeakLabel) -> bool:
+    """Returns whether a label can be trusted. A certain sitter hides eggs, and is there whatever the reader says."""
+    says_a_bird_is_there = label.kind == "bird" and label.truth > 0
+    return says_a_bird_is_there or not label.strong_count.has_certain_bird()
 
 
-def _best_offset(kind: Kind, marks: dict[str, list[BoxPatch]], facts: list[tuple[str, KnownCount]]) -> float:
-    """An offset must gain overall, and lose nothing in either half of the time."""
-    own = [pair for pair in facts if pair[1].kind == kind]
-    halves = own[: len(own) // 2], own[len(own) // 2 :]
-    wrong = {
-        offset: [mistakes(Adaptation(offsets={kind: offset}, marks=marks), half) for half in halves]
-        for offset in OFFSETS[kind]
-    }
-    best = min(wrong, key=lambda offset: sum(wrong[offset]))
-    gains = [before - after for before, after in zip(wrong[0], wrong[best], strict=True)]
-    return best if min(gains) >= 0 and sum(gains) >= LEAST_GAIN else 0
-
-
-def _marks(evidence: NestEvidence, known: list[BoxPatch]) -> list[BoxPatch]:
-    emptied = evidence.after_emptying()
-    marks = []
-    for track in tracks_of(evidence.counts):
-        if _is_plain(track) or not _is_fixed(track, evidence) or _may_have_arrived(track, evidence, known):
-            continue
-        if _outlasts_collections(track, evidence, emptied) or _outlasts_the_eggs(track, evidence):
-            step = math.ceil(len(track) / MARK_LOOKS)
-            marks += [point.patch for point in track[::-step]]
-    return marks
-
-
-def _is_plain(track: Track) -> bool:
-    return sum(point.patch.box.score >= PLAIN for point in track) > PLAIN_SHARE * len(track)
-
-
-def _is_fixed(track: Track, evidence: NestEvidence) -> bool:
-    counts = evidence.counts[track[0].number : track[-1].number + 1]
-    return len(track) > 1 and len(track) >= SEEN_SHARE * sum(not _has_plain_bird(count) for count in counts)
-
-
-def _may_have_arrived(track: Track, evidence: NestEvidence, known: list[BoxPatch]) -> bool:
-    """A half-buried egg that workers overlook stays for days too, but the pictures before its visit lack it."""
-    if any(is_same(point.patch, mark, MARK_PIXELS) for point in track for mark in known):
-        return False
-    clear_before = (count for count in evidence.counts[: track[0].number] if not _has_plain_bird(count))
-    return not evidence.is_from_the_start or next(clear_before, None) is not None
-
-
-def _outlasts_collections(track: Track, evidence: NestEvidence, emptied: list[StrongCount]) -> bool:
-    """Whether it still lay there, unmoved, each time that a worker had left the nest empty."""
-    times_s = {evidence.counts[point.number].time_s for point in track}
-    survived = times_s & {count.time_s for count in emptied}
-    return kind_of(track[0].patch.box.label) == "egg" and len(survived) >= EMPTIED_TIMES
-
-
-def _outlasts_the_eggs(track: Track, evidence: NestEvidence) -> bool:
-    """Whether it has stayed for days, while other things that were plain came and went around it."""
-    counts = evidence.counts[track[0].number : track[-1].number + 1]
-    own = {point.patch.box for point in track}
-    has_company = [any(each.box.score >= PLAIN and each.box not in own for each in count.patches) for count in counts]
-    cleared = sum(before and not after for before, after in pairwise(has_company))
-    return counts[-1].until_s - counts[0].time_s >= MARK_SPAN_S and cleared >= EMPTIED_TIMES
-
-
-def _has_plain_bird(count: StrongCount) -> bool:
-    return any(kind_of(patch.box.label) == "bird" and patch.box.score >= PLAIN for patch in count.patches)
-
-
-def _sightings(boxes: Sequence[Box], kind: Kind) -> int:
-    return sum(box.score >= CONFIDENT_SCORE and kind_of(box.label) == kind for box in boxes)
+def _best_offset(kind: Kind, marks: dict[str, list[BoxPatch]], labels: list[NestLabel]) -> float:
+    """Returns the offset with the fewest mistakes, if it gains enough and loses in neither half of the time; or 0."""
+    of_kind = [(nest, label) for nest, label in labels if label.kind == kind]
+    middle = len(of_kind) // 2
+    halves = (of_kind[:middle], of_kind[middle:])
+    mistakes = {}
+    for offset in CANDIDATE_OFFSETS[kind]:
+        adaptation = Adaptation(offsets={kind: offset}, marks=marks)
+        mistakes[offset] = [count_mistakes(adaptation, half) for half in halves]
+    best = min(mistakes, key=lambda offset: sum(mistakes[offset]))
+    gains = [before - after for before, after in zip(mistakes[0], mistakes[best], strict=True)]
+    if min(gains) >= 0 and sum(gains) >= MIN_GAIN:
+        return best
+    return 0

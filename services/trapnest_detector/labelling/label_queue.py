@@ -1,4 +1,8 @@
-"""Where frames wait to be labelled: one SQLite file, which every worker and the command line may use at once."""
+"""Where frames wait to be labelled: one SQLite file, which every worker and the command line may use at once.
+
+A frame is `recent` while it is only held in case its visit is corrected, `waiting` while it wants labels, and `checked`
+once it has them. Its `sketch` is a thumbnail, by which near-duplicates are kept out.
+"""
 
 import hashlib
 import sqlite3
@@ -11,19 +15,22 @@ from typing import NamedTuple
 import cv2
 from pydantic import TypeAdapter
 
-from trapnest.errors import InputError
+from trapnest.coded_text import coded
+from trapnest.errors import InputError, coded_error
 from trapnest.messages import Box, Visit
-from trapnest_detector.labelling.worth import Reason, alike, sketch
+from trapnest_detector.labelling.selection import LabelReason, is_near_duplicate, thumbnail_of
 from trapnest_detector.nest_detection import CropResult
 
 VERSION = 1
 # A crop is about 25 kB as JPEG, so the file stays near 200 MB at most.
 MAX_WAITING = 1000
-MAX_RECENT = 7000  # looks held in case their visit is corrected
+MAX_RECENT = 7000
 MAX_RECENT_PER_NEST = 200  # about a week of visits; a flickering nest cannot push out the others
-MAX_VISITS = 50_000
-MAX_CHECKED = 20_000  # remembered by their sketch alone, so that their like is not asked for again
-_JPEG_QUALITY = 90
+MAX_VISITS = 50_000  # a correction of an older visit finds no frames
+MAX_CHECKED = 20_000  # remembered by their thumbnail alone, so that their like is not asked for again
+LOCK_WAIT_S = 10
+BRIEF_LOCK_WAIT_S = 0.5  # for a detector's main thread, which cameras are waiting for
+_JPEG_QUALITY = 90  # higher than for display, since a model will be trained on these
 
 _SCHEMA = f"""
 CREATE TABLE IF NOT EXISTS frames (
@@ -40,7 +47,9 @@ PRAGMA user_version = {VERSION};
 _BOXES = TypeAdapter(list[Box])
 
 
-class KeptFrame(NamedTuple):
+class UnlabelledFrame(NamedTuple):
+    """A nest's crop that waits for labels, with the boxes that the model suggests."""
+
     id: str
     barn: str
     nest: str
@@ -52,108 +61,130 @@ class KeptFrame(NamedTuple):
 
 
 @contextmanager
-def open_label_queue(data: Path, wait_s: float = 10) -> Iterator["LabelQueue"]:
-    """One transaction. `data` is the detector's own folder."""
+def open_label_queue(data: Path, wait_s: float = LOCK_WAIT_S) -> Iterator["LabelQueue"]:
+    """Yields the queue for one transaction. `data` is the detector's own folder."""
     path = data / "frames.sqlite"
     data.mkdir(parents=True, exist_ok=True)
     try:
         with closing(sqlite3.connect(path, wait_s)) as database, database:
-            version = database.execute("PRAGMA user_version").fetchone()[0]
+            (version,) = database.execute("PRAGMA user_version").fetchone()
             if version > VERSION:
-                raise InputError(f"{path} was written by a later release. Upgrade Trapnest")
+                raise InputError(
+                    coded(
+                        "detector.queue_too_new", "{path} was written by a later release. Upgrade Trapnest", path=path
+                    )
+                )
             if version == 0:
                 database.executescript(_SCHEMA)
             database.execute("BEGIN IMMEDIATE")
             yield LabelQueue(database)
     except sqlite3.Error as error:
-        cure = "If it is damaged, remove it: only frames that wait for labels are lost"
-        raise InputError(f"Cannot use {path}: {error}. {cure}") from None
+        fault = coded(
+            "detector.queue_unusable",
+            "Cannot use {path}: {cause}. If it is damaged, remove it: only frames that wait for labels are lost",
+            path=path,
+            cause=coded_error(error),
+        )
+        raise InputError(fault) from None
 
 
 class LabelQueue:
+    """The queries on the queue's file, within one transaction."""
+
     def __init__(self, database: sqlite3.Connection) -> None:
-        self._run = database.execute
+        self._execute = database.execute
 
-    def offer(self, barn: str, finding: CropResult, reason: Reason) -> None:
-        """Keep a frame for labelling, unless one like it has been kept."""
-        drawn = sketch(finding.crop.image)
-        if self._is_new(barn, finding.crop.nest, drawn):
-            self._promote(self._insert(barn, finding, drawn), reason)
+    def offer(self, barn: str, result: CropResult, reason: LabelReason) -> None:
+        """Queues a frame for labelling, unless one like it has been queued."""
+        thumbnail = thumbnail_of(result.crop.image)
+        if self._is_novel(barn, result.crop.nest, thumbnail):
+            frame_id = self._insert_recent(barn, result, thumbnail)
+            self._mark_waiting(frame_id, reason)
 
-    def hold(self, barn: str, finding: CropResult) -> None:
-        """Keep a look for a while, since a correction comes hours after its pixels have expired."""
-        self._insert(barn, finding, sketch(finding.crop.image))
-        self._trim(MAX_RECENT_PER_NEST, "state = 'recent' AND barn = ? AND nest = ?", barn, finding.crop.nest)
-        self._trim(MAX_RECENT, "state = 'recent'")
+    def hold(self, barn: str, result: CropResult) -> None:
+        """Keeps a look for a while, since a correction comes hours after its pixels have expired."""
+        self._insert_recent(barn, result, thumbnail_of(result.crop.image))
+        self._keep_newest(MAX_RECENT_PER_NEST, "state = 'recent' AND barn = ? AND nest = ?", barn, result.crop.nest)
+        self._keep_newest(MAX_RECENT, "state = 'recent'")
 
-    def note(self, visit: Visit) -> None:
-        row = visit.id, visit.barn, visit.nest, visit.start.timestamp(), visit.end and visit.end.timestamp()
-        newest = self._run("INSERT OR REPLACE INTO visits VALUES (?, ?, ?, ?, ?)", row).lastrowid or 0
-        self._run("DELETE FROM visits WHERE rowid <= ?", [newest - MAX_VISITS])
+    def add_visit(self, visit: Visit) -> None:
+        """Notes where and when a visit was, since a correction names only its id."""
+        end_s = visit.end.timestamp() if visit.end else None
+        row = (visit.id, visit.barn, visit.nest, visit.start.timestamp(), end_s)
+        newest = self._execute("INSERT OR REPLACE INTO visits VALUES (?, ?, ?, ?, ?)", row).lastrowid or 0
+        self._execute("DELETE FROM visits WHERE rowid <= ?", [newest - MAX_VISITS])
 
-    def corrected(self, visit_id: str) -> None:
-        """The looks before, during and after a visit that a person put right are worth labelling."""
-        if not (
-            visit := self._run("SELECT barn, nest, start_s, end_s FROM visits WHERE id = ?", [visit_id]).fetchone()
-        ):
+    def offer_corrected_visit(self, visit_id: str) -> None:
+        """Queues the looks before, during and after a visit that a person has put right."""
+        visit = self._execute("SELECT barn, nest, start_s, end_s FROM visits WHERE id = ?", [visit_id]).fetchone()
+        if visit is None:
             return
         barn, nest, start_s, end_s = visit
-        moments = [("time_s < ? ORDER BY time_s DESC", start_s), ("time_s >= ? ORDER BY time_s", start_s)]
-        for moment, time_s in [*moments, ("time_s >= ? ORDER BY time_s", end_s)]:
-            query = f"SELECT id, state, sketch FROM frames WHERE barn = ? AND nest = ? AND {moment} LIMIT 1"
-            for frame_id, state, drawn in self._run(query, [barn, nest, time_s]).fetchall():
-                if state == "waiting" or self._is_new(barn, nest, drawn):
-                    self._promote(frame_id, "corrected visit")
+        last_before = "time_s < ? ORDER BY time_s DESC"
+        first_from = "time_s >= ? ORDER BY time_s"
+        for condition, time_s in ((last_before, start_s), (first_from, start_s), (first_from, end_s)):
+            query = f"SELECT id, state, sketch FROM frames WHERE barn = ? AND nest = ? AND {condition} LIMIT 1"
+            for frame_id, state, thumbnail in self._execute(query, [barn, nest, time_s]).fetchall():
+                if state == "waiting" or self._is_novel(barn, nest, thumbnail):
+                    self._mark_waiting(frame_id, "corrected visit")
 
     def waiting(self) -> dict[str, int]:
-        """How many frames wait, by reason."""
-        return dict(self._run("SELECT reason, count(*) FROM frames WHERE state = 'waiting' GROUP BY reason"))
+        """Returns how many frames wait, by reason."""
+        return dict(self._execute("SELECT reason, count(*) FROM frames WHERE state = 'waiting' GROUP BY reason"))
 
-    def hand_out(self, limit: int) -> list[KeptFrame]:
-        """Those not yet exported first, taking turns among nests and reasons. They wait on until they are checked."""
-        rows = self._run(
+    def export(self, limit: int) -> list[UnlabelledFrame]:
+        """Returns waiting frames: the least exported first, round-robin among nests and reasons.
+
+        They go on waiting until they are marked as checked.
+        """
+        rows = self._execute(
             """SELECT id, barn, nest, time_s, reason, model, boxes, jpeg FROM frames WHERE state = 'waiting'
             ORDER BY exports, row_number() OVER (PARTITION BY exports, barn, nest, reason ORDER BY time_s DESC),
                 reason = 'doubtful score', time_s DESC LIMIT ?""",
             [limit],
         ).fetchall()
-        for row in rows:
-            self._run("UPDATE frames SET exports = exports + 1 WHERE id = ?", row[:1])
-        return [
-            KeptFrame(frame_id, barn, nest, datetime.fromtimestamp(time_s, UTC), why, model, _BOXES.validate_json(b), j)
-            for frame_id, barn, nest, time_s, why, model, b, j in rows
-        ]
+        frames = []
+        for frame_id, barn, nest, time_s, reason, model, boxes, jpeg in rows:
+            self._execute("UPDATE frames SET exports = exports + 1 WHERE id = ?", [frame_id])
+            time = datetime.fromtimestamp(time_s, UTC)
+            frames.append(UnlabelledFrame(frame_id, barn, nest, time, reason, model, _BOXES.validate_json(boxes), jpeg))
+        return frames
 
-    def checked(self, frame_ids: Iterable[str]) -> None:
+    def mark_checked(self, frame_ids: Iterable[str]) -> None:
         for frame_id in frame_ids:
-            self._run("UPDATE frames SET state = 'checked', jpeg = NULL WHERE id = ?", [frame_id])
-        self._trim(MAX_CHECKED, "state = 'checked'")
+            self._execute("UPDATE frames SET state = 'checked', jpeg = NULL WHERE id = ?", [frame_id])
+        self._keep_newest(MAX_CHECKED, "state = 'checked'")
 
-    def _is_new(self, barn: str, nest: str, drawn: bytes) -> bool:
+    def _is_novel(self, barn: str, nest: str, thumbnail: bytes) -> bool:
         query = "SELECT sketch FROM frames WHERE state IN ('waiting', 'checked') AND barn = ? AND nest = ?"
-        return not any(alike(drawn, other) for (other,) in self._run(query, [barn, nest]))
+        return not any(is_near_duplicate(thumbnail, other) for (other,) in self._execute(query, [barn, nest]))
 
-    def _insert(self, barn: str, finding: CropResult, drawn: bytes) -> str:
-        nest, time_s = finding.crop.nest, finding.time.timestamp()
+    def _insert_recent(self, barn: str, result: CropResult, thumbnail: bytes) -> str:
+        """Inserts a frame unless it is there, and returns its id."""
+        nest = result.crop.nest
+        time_s = result.time.timestamp()
         frame_id = hashlib.sha256(f"{barn}/{nest}/{time_s}".encode()).hexdigest()[:12]
-        jpeg = cv2.imencode(".jpg", finding.crop.image, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1].tobytes()
-        self._run(
+        _, jpeg = cv2.imencode(".jpg", result.crop.image, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])
+        self._execute(
             """INSERT OR IGNORE INTO frames (id, barn, nest, time_s, state, model, sketch, boxes, jpeg)
             VALUES (?, ?, ?, ?, 'recent', ?, ?, ?, ?)""",
-            [frame_id, barn, nest, time_s, finding.model, drawn, _BOXES.dump_json(finding.in_crop), jpeg],
+            [frame_id, barn, nest, time_s, result.model, thumbnail, _BOXES.dump_json(result.in_crop), jpeg.tobytes()],
         )
         return frame_id
 
-    def _promote(self, frame_id: str, reason: Reason) -> None:
-        self._run("UPDATE frames SET state = 'waiting', reason = ? WHERE id = ? AND jpeg NOT NULL", [reason, frame_id])
-        if self._run("SELECT count(*) FROM frames WHERE state = 'waiting'").fetchone()[0] > MAX_WAITING:
-            # The oldest of the commonest kind goes, which keeps the rest varied.
-            self._run(
+    def _mark_waiting(self, frame_id: str, reason: LabelReason) -> None:
+        update = "UPDATE frames SET state = 'waiting', reason = ? WHERE id = ? AND jpeg NOT NULL"
+        self._execute(update, [reason, frame_id])
+        (waiting,) = self._execute("SELECT count(*) FROM frames WHERE state = 'waiting'").fetchone()
+        if waiting > MAX_WAITING:
+            # The oldest of the commonest kind is evicted, which keeps the rest varied.
+            self._execute(
                 """DELETE FROM frames WHERE rowid = (SELECT min(rowid) FROM frames WHERE state = 'waiting'
                 GROUP BY barn, nest, reason
                 ORDER BY count(*) DESC, reason = 'doubtful score' DESC, min(rowid) LIMIT 1)"""
             )
 
-    def _trim(self, keep: int, condition: str, *values: str) -> None:
-        oldest = f"SELECT rowid FROM frames WHERE {condition} ORDER BY rowid DESC LIMIT -1 OFFSET {keep}"
-        self._run(f"DELETE FROM frames WHERE rowid IN ({oldest})", values)
+    def _keep_newest(self, count: int, condition: str, *values: str) -> None:
+        """Deletes all but the newest `count` of the frames that meet a condition."""
+        older = f"SELECT rowid FROM frames WHERE {condition} ORDER BY rowid DESC LIMIT -1 OFFSET {count}"
+        self._execute(f"DELETE FROM frames WHERE rowid IN ({older})", values)

@@ -1,1 +1,1 @@
-"""Looks at zones, each with a model of its own, for the guard."""
+"""Finds wild birds in the guard's zones, each of which may have a model of its own."""

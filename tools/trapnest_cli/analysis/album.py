@@ -1,4 +1,4 @@
-"""Every look's picture, kept on disk until the visits are known and the report can choose among them."""
+"""Spools every look's picture to disk, until the visits are known and the report can choose among them."""
 
 from bisect import bisect_left, insort
 from collections import defaultdict
@@ -10,12 +10,17 @@ from trapnest.labels import kind_of
 from trapnest.messages import CONFIDENT_SCORE, Visit
 from trapnest_detector.nest_detection import CropResult
 
-CLEAR_OF_HER_S = 2  # she is still in the picture for a moment outside her visit
-STILL_HERS_S = 30  # later than this, the eggs may have been collected
-_COLOURS = {"bird": (60, 170, 255), "egg": (110, 220, 70)}
+CLEAR_OF_VISIT_S = 2  # she is still in the picture for a moment outside her visit
+MAX_FROM_VISIT_S = 30  # further from her visit than this, the eggs may have been collected
+MAX_SEARCHED_LOOKS = 50  # on each side of a visit
+TIME_SLACK_S = 0.001  # a visit that was not seen starts and ends at clear looks, which must fall outside it
+JPEG_QUALITY = 85
+_BGR_BY_KIND = {"bird": (60, 170, 255), "egg": (110, 220, 70)}
 
 
-class Entry(NamedTuple):
+class SpooledPicture(NamedTuple):
+    """What one look at a nest showed, and where its JPEG lies in the spool. These sort by time."""
+
     time_s: float
     birds: int
     eggs: int
@@ -24,54 +29,71 @@ class Entry(NamedTuple):
 
 
 class Album:
+    """The pictures of all looks, with their boxes drawn, in one temporary file."""
+
     def __init__(self, spool: IO[bytes]) -> None:
         self._spool = spool
-        self.entries: dict[str, list[Entry]] = defaultdict(list)
-        """By nest, in time order."""
+        self.by_nest: dict[str, list[SpooledPicture]] = defaultdict(list)
+        """Each nest's pictures, in time order."""
 
-    def add(self, finding: CropResult) -> Entry:
-        kinds = [kind_of(box.label) for box in finding.in_nest if box.score >= CONFIDENT_SCORE]
-        jpeg = _marked(finding)
-        entry = Entry(finding.time.timestamp(), kinds.count("bird"), kinds.count("egg"), self._spool.tell(), len(jpeg))
+    def add(self, result: CropResult) -> SpooledPicture:
+        kinds = [kind_of(box.label) for box in result.in_nest if box.score >= CONFIDENT_SCORE]
+        jpeg = _annotated_jpeg(result)
+        picture = SpooledPicture(
+            time_s=result.time.timestamp(),
+            birds=kinds.count("bird"),
+            eggs=kinds.count("egg"),
+            offset=self._spool.tell(),
+            size=len(jpeg),
+        )
         self._spool.write(jpeg)
-        insort(self.entries[finding.crop.nest], entry)
-        return entry
+        insort(self.by_nest[result.crop.nest], picture)
+        return picture
 
-    def jpeg(self, entry: Entry) -> bytes:
-        self._spool.seek(entry.offset)
-        return self._spool.read(entry.size)
+    def read_jpeg(self, picture: SpooledPicture) -> bytes:
+        self._spool.seek(picture.offset)
+        return self._spool.read(picture.size)
 
-    def around(self, visit: Visit) -> dict[str, Entry | None]:
-        """The clearest looks before, during and after a visit."""
-        entries = self.entries[visit.nest]
-        first = bisect_left(entries, (visit.start.timestamp() + 0.001,))  # an unseen visit starts at a clear look
-        last = bisect_left(entries, (visit.end.timestamp() - 0.001,)) if visit.end else len(entries)
-        during = [entry for entry in entries[first:last] if entry.birds]
-        return {
-            "before": _clear(entries[max(first - 50, 0) : first][::-1], visit.start.timestamp()),
-            "during": during[len(during) // 2] if during else None,
-            "after": _clear(entries[last : last + 50], visit.end.timestamp()) if visit.end else None,
-        }
+    def pictures_of(self, visit: Visit) -> dict[str, SpooledPicture | None]:
+        """Returns the clearest pictures `before`, `during` and `after` a visit."""
+        pictures = self.by_nest[visit.nest]
+        start_s = visit.start.timestamp()
+        first = bisect_left(pictures, (start_s + TIME_SLACK_S,))
+        earlier = pictures[max(first - MAX_SEARCHED_LOOKS, 0) : first]
+        before = _nearest_clear(earlier[::-1], start_s)
+        end = len(pictures)
+        after = None
+        if visit.end:
+            end_s = visit.end.timestamp()
+            end = bisect_left(pictures, (end_s - TIME_SLACK_S,))
+            after = _nearest_clear(pictures[end : end + MAX_SEARCHED_LOOKS], end_s)
+        with_bird = [picture for picture in pictures[first:end] if picture.birds]
+        during = with_bird[len(with_bird) // 2] if with_bird else None
+        return {"before": before, "during": during, "after": after}
 
 
-def _clear(outward: list[Entry], edge_s: float) -> Entry | None:
-    """Going away from a visit: the first look well clear of her, unless that is too late or shows another bird."""
+def _nearest_clear(nearest_first: list[SpooledPicture], visit_edge_s: float) -> SpooledPicture | None:
+    """Returns the first picture that is well clear of a visit, unless that is too far off or shows another bird."""
     chosen = None
-    for entry in outward:
-        if chosen and (entry.birds or abs(entry.time_s - edge_s) > STILL_HERS_S):
+    for picture in nearest_first:
+        distance_s = abs(picture.time_s - visit_edge_s)
+        if chosen and (picture.birds or distance_s > MAX_FROM_VISIT_S):
             break
-        if not entry.birds:
-            chosen = entry
-        if abs(entry.time_s - edge_s) >= CLEAR_OF_HER_S:
-            return chosen or entry
+        if not picture.birds:
+            chosen = picture
+        if distance_s >= CLEAR_OF_VISIT_S:
+            return chosen or picture
     return chosen
 
 
-def _marked(finding: CropResult) -> bytes:
-    image = finding.crop.image.copy()
+def _annotated_jpeg(result: CropResult) -> bytes:
+    image = result.crop.image.copy()
     height, width = image.shape[:2]
-    for box in finding.in_crop:
+    for box in result.in_crop:
         if box.score >= CONFIDENT_SCORE and (kind := kind_of(box.label)):
-            left, top, right, bottom = (round(at * side) for at, side in zip(box.box, (width, height) * 2, strict=True))
-            cv2.rectangle(image, (left, top), (right, bottom), _COLOURS[kind], 1)
-    return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
+            left, top, right, bottom = box.box
+            top_left = (round(left * width), round(top * height))
+            bottom_right = (round(right * width), round(bottom * height))
+            cv2.rectangle(image, top_left, bottom_right, _BGR_BY_KIND[kind], thickness=1)
+    _, jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
+    return jpeg.tobytes()

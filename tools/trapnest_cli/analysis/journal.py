@@ -1,4 +1,4 @@
-"""What the first pass over the footage saw, kept on disk in order until the second pass counts it."""
+"""Spools what the first pass over the footage saw to disk, in order, until the second pass counts it."""
 
 import pickle
 from collections.abc import Iterator, Mapping
@@ -10,33 +10,37 @@ import numpy as np
 
 from trapnest import topics
 from trapnest.geometry import Rect
-from trapnest.messages import Box, Message, PictureFault
+from trapnest.messages import Box, PictureFault
 from trapnest.pixels import NestCrop, downscale_for_display
 from trapnest.topics import Event
 
-JPEG_QUALITY = 92
+JPEG_QUALITY = 92  # high, since the second pass compares these pixels with a nest's fixed marks
 
 
-class SeenCrop(NamedTuple):
+class JournalledCrop(NamedTuple):
+    """A nest's crop as a JPEG, with the cascade's boxes in it."""
+
     nest: str
     region: Rect
     jpeg: bytes
     boxes: list[Box]
 
     @staticmethod
-    def of(crop: NestCrop, boxes: list[Box]) -> "SeenCrop":
+    def of(crop: NestCrop, boxes: list[Box]) -> "JournalledCrop":
         _, jpeg = cv2.imencode(".jpg", downscale_for_display(crop.image), [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
-        return SeenCrop(crop.nest, crop.region, jpeg.tobytes(), boxes)
+        return JournalledCrop(crop.nest, crop.region, jpeg.tobytes(), boxes)
 
-    def crop(self) -> NestCrop:
+    def decode(self) -> NestCrop:
         image = cv2.imdecode(np.frombuffer(self.jpeg, np.uint8), cv2.IMREAD_COLOR)
         return NestCrop(self.nest, self.region, np.asarray(image, np.uint8))
 
 
-class SeenLook(NamedTuple):
+class JournalledLook(NamedTuple):
+    """A look that went through the detector, with the faults in its nests' pictures."""
+
     time: datetime
     file: str
-    crops: list[SeenCrop]
+    crops: list[JournalledCrop]
     faults: Mapping[str, PictureFault]
 
 
@@ -48,31 +52,34 @@ class BlankLook(NamedTuple):
     faults: Mapping[str, PictureFault | None]
 
 
-class _Sent(NamedTuple):
+class _EncodedEvent(NamedTuple):
+    """An event as it would cross the bus. Channels are compared by identity, which pickling would lose."""
+
     topic: str
     payload: str
 
 
-Step = SeenLook | BlankLook | Event
+JournalEntry = JournalledLook | BlankLook | Event
 
 
 class Journal:
+    """An append-only log in a temporary file. Only this process writes it, so unpickling it is safe."""
+
     def __init__(self, spool: IO[bytes]) -> None:
         self._spool = spool
-        self._steps = 0
+        self._length = 0
 
-    def add(self, step: Step) -> None:
-        pickle.dump(_sent(step) if isinstance(step, Event) else step, self._spool)
-        self._steps += 1
+    def add(self, entry: JournalEntry) -> None:
+        if isinstance(entry, Event):
+            pickle.dump(_EncodedEvent(entry.topic, entry.message.model_dump_json()), self._spool)
+        else:
+            pickle.dump(entry, self._spool)
+        self._length += 1
 
-    def __iter__(self) -> Iterator[Step]:
+    def __iter__(self) -> Iterator[JournalEntry]:
         self._spool.seek(0)
-        for _ in range(self._steps):
-            step = pickle.load(self._spool)
-            yield topics.decode(step.topic, step.payload.encode()) if isinstance(step, _Sent) else step
-
-
-def _sent(event: Event) -> _Sent:
-    """Channels are compared by identity, which pickling would lose."""
-    message: Message = event.message
-    return _Sent(event.channel.topic(event.barn, event.device), message.model_dump_json())
+        for _ in range(self._length):
+            entry = pickle.load(self._spool)
+            if isinstance(entry, _EncodedEvent):
+                entry = topics.decode(entry.topic, entry.payload.encode())
+            yield entry

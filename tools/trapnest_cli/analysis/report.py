@@ -1,4 +1,4 @@
-"""`report.html`: a timeline of each nest, and the pictures before and after each visit."""
+"""Writes `report.html`: a timeline of each nest, and the pictures before, during and after each visit."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -8,74 +8,110 @@ from typing import NamedTuple
 
 import jinja2
 
+from trapnest.atomic_file import atomic_write
 from trapnest.messages import Gap, Visit
 from trapnest_cli.analysis.album import Album
 
 TICK_STEPS_S = (5, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 10800)
-MOST_TICKS = 10
+MAX_TICKS = 10  # more labels would overlap
+MARGIN_ONE_IN = 50  # a strip runs on past its first and last look by this part of their span
+LONE_LOOK_MARGIN_S = 600  # the margin where they have no span
+DAY_S = 86400
 
 
-class Day(NamedTuple):
-    """One strip of the timeline, from the day's first look to its last."""
+class TimelineStrip(NamedTuple):
+    """One day of the timeline, from its first look to its last."""
 
     date: date
     start_s: float
     end_s: float
 
     def percent(self, time_s: float) -> float:
-        return round(100 * min(max((time_s - self.start_s) / (self.end_s - self.start_s), 0), 1), 2)
+        """Returns how far along the strip a moment lies."""
+        share = (time_s - self.start_s) / (self.end_s - self.start_s)
+        return round(100 * min(max(share, 0), 1), 2)
 
     def bar(self, span: Visit | Gap) -> tuple[float, float] | None:
-        start_s, end_s = span.start.timestamp(), span.end.timestamp() if span.end else self.end_s
+        """Returns the left edge and the width of a visit or a gap, in percent, or None if it is on another day."""
+        start_s = span.start.timestamp()
+        end_s = span.end.timestamp() if span.end else self.end_s
         if start_s > self.end_s or end_s < self.start_s:
             return None
         return self.percent(start_s), self.percent(end_s) - self.percent(start_s)
 
     def ticks(self, zone: tzinfo) -> list[tuple[float, str]]:
-        step_s = next((s for s in TICK_STEPS_S if (self.end_s - self.start_s) / s <= MOST_TICKS), TICK_STEPS_S[-1])
+        """Returns the place and the label of each tick on the axis."""
+        step_s = self._tick_step_s()
+        label_format = "%H:%M:%S" if step_s < 60 else "%H:%M"
         midnight = datetime.combine(self.date, time(), zone)
-        moments = (midnight + timedelta(seconds=at) for at in range(0, 86400, step_s))
-        form = "%H:%M:%S" if step_s < 60 else "%H:%M"
-        inside = (moment for moment in moments if self.start_s <= moment.timestamp() <= self.end_s)
-        return [(self.percent(moment.timestamp()), moment.strftime(form)) for moment in inside]
+        ticks = []
+        for offset_s in range(0, DAY_S, step_s):
+            moment = midnight + timedelta(seconds=offset_s)
+            if self.start_s <= moment.timestamp() <= self.end_s:
+                ticks.append((self.percent(moment.timestamp()), moment.strftime(label_format)))
+        return ticks
+
+    def _tick_step_s(self) -> int:
+        for step_s in TICK_STEPS_S:
+            if (self.end_s - self.start_s) / step_s <= MAX_TICKS:
+                return step_s
+        return TICK_STEPS_S[-1]
 
 
 def write_report(
-    folder: Path, title: str, visits: Sequence[Visit], gaps: Iterable[Gap], album: Album, zone: tzinfo, notes: list[str]
+    folder: Path, title: str, visits: Sequence[Visit], gaps: Iterable[Gap], spool: Album, zone: tzinfo, notes: list[str]
 ) -> Path:
-    pictures = folder / "pictures"
-    pictures.mkdir(exist_ok=True)
-    shown = {visit.id: album.around(visit) for visit in visits}
-    for visit_id, moments in shown.items():
-        for moment, entry in moments.items():
-            if entry:
-                (pictures / f"{visit_id}-{moment}.jpg").write_bytes(album.jpeg(entry))
-    templates = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True)
-    templates.filters["day_and_time"] = lambda when: when.astimezone(zone).strftime("%Y-%m-%d %H:%M:%S")
-    templates.filters["clock"] = lambda time_s: datetime.fromtimestamp(time_s, zone).strftime("%H:%M:%S")
-    page = templates.get_template("report.html").render(
+    """Writes the page and its pictures into a folder, and returns the page's path."""
+    pictures_folder = folder / "pictures"
+    pictures_folder.mkdir(exist_ok=True)
+    pictures_by_visit = {visit.id: spool.pictures_of(visit) for visit in visits}
+    for visit_id, pictures in pictures_by_visit.items():
+        for moment, picture in pictures.items():
+            if picture:
+                (pictures_folder / f"{visit_id}-{moment}.jpg").write_bytes(spool.read_jpeg(picture))
+    page = _template(zone).render(
         title=title,
         visits=visits,
         gaps=[gap for gap in gaps if not gap.retracted and gap.kind == "camera"],
-        shown=shown,
-        days=_days(album, zone),
+        pictures=pictures_by_visit,
+        days=_timeline(spool, zone),
         zone=zone,
         notes=notes,
     )
-    (path := folder / "report.html").write_text(page, encoding="utf-8")
+    path = folder / "report.html"
+    with atomic_write(path) as file:
+        file.write(page.encode())
     return path
 
 
-def _days(album: Album, zone: tzinfo) -> list[tuple[Day, dict[str, list[float]]]]:
-    """Each day that has looks, with where each nest's looks fall on it."""
-    looks: dict[date, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for nest, entries in album.entries.items():
-        for entry in entries:
-            looks[datetime.fromtimestamp(entry.time_s, zone).date()][nest].append(entry.time_s)
-    days = []
-    for when, nests in sorted(looks.items()):
-        first_s, last_s = min(times[0] for times in nests.values()), max(times[-1] for times in nests.values())
-        margin_s = (last_s - first_s) / 50 or 600
-        day = Day(when, first_s - margin_s, last_s + margin_s)
-        days.append((day, {nest: sorted({round(day.percent(t), 1) for t in times}) for nest, times in nests.items()}))
-    return days
+def _template(zone: tzinfo) -> jinja2.Template:
+    environment = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True)
+    environment.filters["day_and_time"] = lambda when: when.astimezone(zone).strftime("%Y-%m-%d %H:%M:%S")
+    environment.filters["clock"] = lambda time_s: datetime.fromtimestamp(time_s, zone).strftime("%H:%M:%S")
+    return environment.get_template("report.html")
+
+
+def _timeline(spool: Album, zone: tzinfo) -> list[tuple[TimelineStrip, dict[str, list[float]]]]:
+    """Returns a strip for each day that has looks, with the places of each nest's looks on it."""
+    look_times_s: dict[date, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for nest, pictures in spool.by_nest.items():
+        for picture in pictures:
+            day = datetime.fromtimestamp(picture.time_s, zone).date()
+            look_times_s[day][nest].append(picture.time_s)
+    timeline = []
+    for day, times_by_nest in sorted(look_times_s.items()):
+        strip = _strip_around(day, list(times_by_nest.values()))
+        places = {}
+        for nest, times_s in times_by_nest.items():
+            places[nest] = sorted({round(strip.percent(time_s), 1) for time_s in times_s})
+        timeline.append((strip, places))
+    return timeline
+
+
+def _strip_around(day: date, sorted_times_s: list[list[float]]) -> TimelineStrip:
+    first_s = min(times_s[0] for times_s in sorted_times_s)
+    last_s = max(times_s[-1] for times_s in sorted_times_s)
+    margin_s = (last_s - first_s) / MARGIN_ONE_IN
+    if margin_s == 0:
+        margin_s = LONE_LOOK_MARGIN_S
+    return TimelineStrip(day, first_s - margin_s, last_s + margin_s)

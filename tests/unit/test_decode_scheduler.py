@@ -1,4 +1,4 @@
-"""The watcher, on a plain scene: a bright oval for a goose, on a noisy ground."""
+"""The decode scheduler and the motion gate for nests, on a plain scene: a bright oval for a goose, on a noisy ground."""
 
 from collections import namedtuple
 from functools import cache
@@ -11,9 +11,9 @@ import pytest
 
 from trapnest.messages import Box, Detections, LookRequest
 from trapnest.site import Camera, Nest
+from trapnest_camera.arrival_clock import ArrivalClock
 from trapnest_camera.decode_scheduler import DecodeScheduler
-from trapnest_camera.stamps import ArrivalClock
-from trapnest_camera.tape import Timed
+from trapnest_camera.packet_buffer import TimedPacket
 from trapnest_camera.video_file import VideoFile
 from trapnest_camera.views import view_of
 from trapnest_sim.video import Encoding, write_pictures
@@ -47,14 +47,14 @@ def picture(time_s, goose=False, egg=False, light=1.0):
 
 @pytest.fixture
 def watch(tmp_path):
-    def watch(scene, seconds, meddle=lambda watcher, timed: watcher.feed(timed), **encoding):
+    def watch(scene, seconds, feed=lambda scheduler, timed: scheduler.feed(timed), **encoding):
         frames = (scene(number / FPS) for number in range(seconds * FPS))
         write_pictures(frames, tmp_path / "nests.mp4", Encoding(SIZE, FPS, **encoding))
         with VideoFile(tmp_path / "nests.mp4") as video:
             decoder = video.decoder()
-            watcher = DecodeScheduler(Camera(id="cam1", nests=NESTS), decoder)
-            looks = [look for timed in video.packets(START_S) for look in meddle(watcher, timed)]
-            looks += watcher.finish()
+            scheduler = DecodeScheduler(Camera(id="cam1", nests=NESTS), decoder)
+            looks = [look for timed in video.packets(START_S) for look in feed(scheduler, timed)]
+            looks += scheduler.finish()
         seen = [
             Seen(round(look.time.timestamp() - START_S, 2), crop.nest, bool((crop.image > 200).mean() > 0.1))
             for look in looks
@@ -95,33 +95,33 @@ def twins(time_s):
     return picture(time_s, goose=not 32.5 <= time_s < 33.7)
 
 
-def test_packet_sizes_betray_a_changeover_between_two_geese_who_look_alike(watch):
+def test_packet_sizes_reveal_a_changeover_between_two_geese_who_look_alike(watch):
     seen, _ = watch(twins, 60, quality=32)
     assert len(changes(seen)) == 2
 
 
 def test_a_new_band_brings_a_second_look_where_the_packets_gave_no_sign(watch, monkeypatch):
-    def band_read(watcher, timed):
-        yield from watcher.feed(timed)
+    def band_read(scheduler, timed):
+        yield from scheduler.feed(timed)
         if round(timed.time_s - START_S, 1) == 37:
-            watcher.hear(LookRequest(time=START_S + 35, nest="left"))
+            scheduler.handle(LookRequest(time=START_S + 35, nest="left"))
 
-    monkeypatch.setattr("trapnest_camera.tape.SETTLED_AFTER", 1000)
+    monkeypatch.setattr("trapnest_camera.packet_buffer.MIN_BASELINE_GOPS", 1000)
     assert changes(watch(twins, 60)[0]) == []
     assert len(changes(watch(twins, 60, band_read)[0])) == 2
 
 
-def test_a_bird_too_small_to_be_followed_is_gone_back_for_once_the_detector_finds_her(watch):
+def test_a_bird_too_small_for_the_motion_gate_is_found_by_a_replay_once_the_detector_finds_her(watch):
     def quail(time_s):
         return cv2.circle(picture(time_s), (80, 96), 12 if time_s >= 19.3 else 0, (255, 255, 255), -1)
 
     times = []
 
-    def detector(watcher, timed):
-        for look in watcher.feed(timed):
+    def detector(scheduler, timed):
+        for look in scheduler.feed(timed):
             times.append(look.time.timestamp() - START_S)
             boxes = [Box(label="quail", score=0.9, box=(0.2, 0.4, 0.3, 0.6))] * (times[-1] >= 19.3)
-            watcher.hear(Detections(time=look.time, boxes=boxes, nests=[crop.nest for crop in look.crops]))
+            scheduler.handle(Detections(time=look.time, boxes=boxes, nests=[crop.nest for crop in look.crops]))
             yield look
 
     watch(quail, 60, detector, constant_bitrate=True, bitrate_kbps=200)
@@ -149,21 +149,21 @@ def test_a_cobweb_in_the_wind_stops_costing_much(watch):
     assert sum(look.time_s > 240 for look in seen) < 40
 
 
-def test_an_overloaded_camera_only_glances_and_still_sees_her(watch):
-    def hurried(watcher, timed):
-        watcher.hurried = True
-        return watcher.feed(timed)
+def test_an_overloaded_camera_only_samples_keyframes_and_still_sees_her(watch):
+    def overloaded(scheduler, timed):
+        scheduler.overloaded = True
+        return scheduler.feed(timed)
 
-    seen, decoded = watch(lambda t: picture(t, goose=17.3 <= t < 64.6), 120, hurried)
+    seen, decoded = watch(lambda t: picture(t, goose=17.3 <= t < 64.6), 120, overloaded)
     assert len(changes(seen)) == 2
     assert decoded < 0.08
 
 
 def test_no_smeared_picture_is_looked_at(watch):
-    def lossy(watcher, timed):
+    def lossy(scheduler, timed):
         if round(timed.time_s - START_S, 1) == 17.3:
-            timed = Timed(timed.time_s, av.Packet(bytes(timed.packet)[: timed.packet.size // 3]))
-        return watcher.feed(timed)
+            timed = TimedPacket(timed.time_s, av.Packet(bytes(timed.packet)[: timed.packet.size // 3]))
+        return scheduler.feed(timed)
 
     seen, _ = watch(lambda t: picture(t, goose=t >= 17.3), 40, lossy, keyframe_s=4)
     assert not [look for look in seen if 17.3 <= look.time_s < 20]

@@ -1,4 +1,4 @@
-"""Keeps what a camera's inspector has learnt in Redis, so that a knock is noticed across a restart."""
+"""Keeps what a camera's inspector has learnt in Redis, so that a shift of the camera is noticed across a restart."""
 
 import logging
 from typing import cast
@@ -13,11 +13,16 @@ from trapnest_camera.views import PictureView
 log = logging.getLogger(__name__)
 
 
-class StoredInspector:
-    """Only `inspect` uses Redis. It runs in the camera's own thread, so a slow Redis holds up no other camera."""
+class PersistentInspector:
+    """Wraps a `PictureInspector`, restores it before its first look, and saves it whenever it has learnt something.
+
+    Only `inspect` uses Redis. It runs in the camera's own thread, so a slow Redis holds up no other camera.
+    """
 
     def __init__(self, inspector: PictureInspector, redis: Redis, camera_name: str) -> None:
-        self._inspector, self._redis, self._name = inspector, redis, camera_name
+        self._inspector = inspector
+        self._redis = redis
+        self._name = camera_name
         self._key = f"camera:{camera_name}:usual-view"
         self._restored = False
         self._saved_revision = inspector.revision
@@ -30,7 +35,7 @@ class StoredInspector:
             self._save()
         return faults
 
-    def hear(self, detections: Detections) -> None:
+    def on_detections(self, detections: Detections) -> None:
         self._inspector.hear(detections)
 
     def _restore(self) -> None:
