@@ -65,9 +65,7 @@ class _GatedZone:
             self._last_motion_s = time_s
         self._last_look_s = time_s
         crops = crop_zone(view, self.zone.id, self._region, birds, moving)
-        if force or not self._was_ever_answered():
-            return CroppedFrame(utc_datetime(time_s), crops)
-        return CroppedFrame(utc_datetime(time_s), crops, motion_boxes=[*birds, *self._recent_motions(time_s)])
+        return CroppedFrame(utc_datetime(time_s), crops, motion_boxes=self._motion_boxes(time_s, birds, force))
 
     def record_answer(self, detections: ZoneDetections) -> bool:
         """Remembers where the detector found birds, and returns whether one has newly come."""
@@ -105,8 +103,12 @@ class _GatedZone:
             return self._birds
         return []
 
-    def _recent_motions(self, time_s: float) -> list[Rect]:
-        return [box for moved_s, box in self._motions if time_s - moved_s < BIRD_MEMORY_S]
+    def _motion_boxes(self, time_s: float, birds: list[Rect], force: bool) -> list[Rect] | None:
+        """Returns where the detector may believe in a bird. None is anywhere."""
+        if force or not self._was_ever_answered():
+            return None
+        recent_motions = [box for moved_s, box in self._motions if time_s - moved_s < BIRD_MEMORY_S]
+        return birds + recent_motions
 
 
 class ZoneMotionGate:

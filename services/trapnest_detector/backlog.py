@@ -1,4 +1,4 @@
-"""Queues frames for the model, with load shedding: when it cannot keep up, nests are looked at less often, not later."""
+"""Queues frames for the model, with load shedding: if it cannot keep up, nests are looked at less often, not later."""
 
 from collections import deque
 from typing import NamedTuple

@@ -82,7 +82,7 @@ class ModelRegistry:
         return None
 
     def start_with(self, model: Model) -> None:
-        """Notes the model that a detector starts with. It overrides a switch only if it differs from the last start's."""
+        """Notes a detector's starting model. It overrides a switch only if it differs from the last start's."""
         history = self.history()
         name = None if model.path == SHIPPED else model.name
         if name != history.named_at_start:

@@ -124,11 +124,10 @@ class DetectorWorker:
             self._report_losses(now_s)
 
     def _filters(self) -> list[str]:
-        channel_groups: list[tuple[topics.Channel, ...]] = [LearnerStore.CHANNELS]
-        if self._data:
-            channel_groups.append(FrameCollector.CHANNELS + ModelUpdater.CHANNELS)
         filters = [f"$share/detectors/{topics.FRAMES.filter(barn.id)}" for barn in self._barns]
-        for channels in channel_groups:
+        filters += [channel.filter(barn.id) for barn in self._barns for channel in LearnerStore.CHANNELS]
+        if self._data:
+            channels = (*FrameCollector.CHANNELS, *ModelUpdater.CHANNELS)
             filters += [channel.filter(barn.id) for barn in self._barns for channel in channels]
         return list(dict.fromkeys(filters + self._zone_detector.filters))
 

@@ -1,4 +1,4 @@
-"""The decode scheduler and the motion gate for nests, on a plain scene: a bright oval for a goose, on a noisy ground."""
+"""The decode scheduler and the nests' motion gate, on a plain scene: a bright oval for a goose, on a noisy ground."""
 
 from collections import namedtuple
 from functools import cache

@@ -1,4 +1,4 @@
-"""Collects the frames that are worth labelling as the detector works. It writes in batches, and never stops the work."""
+"""Collects the frames worth labelling as the detector works. It writes in batches, and never stops the work."""
 
 import logging
 from collections import deque
