@@ -1,3 +1,5 @@
+"""Starts the api service."""
+
 from trapnest.service_runner import serve
 from trapnest.settings import ApiSettings
 from trapnest_api.service import run

@@ -1,24 +1,27 @@
-"""Wires the areas, the office, the guards and the pages together."""
+"""Builds the FastAPI application from the areas, the middleware and the pages.
+
+FastAPI makes a route's operation id from its function's name, or from `name=` where the route gives one. Generated
+clients depend on those ids, so a function that is renamed must give its old name there.
+"""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib import import_module
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 from fastapi import APIRouter, Depends, FastAPI
-from fastapi.staticfiles import StaticFiles
 
 from trapnest_api import counter_post
-from trapnest_api import routes as record
-from trapnest_api.accounts import routes as accounts
-from trapnest_api.accounts.access import usual_role
-from trapnest_api.accounts.attempts import Attempts
+from trapnest_api.accounts import routes as account_routes
+from trapnest_api.accounts.access import require_default_role
+from trapnest_api.components import start_components
 from trapnest_api.context import AppContext
-from trapnest_api.guards import Guard
+from trapnest_api.guards import SecurityMiddleware
+from trapnest_api.pages import add_pages
 from trapnest_api.refusals import Problem, add_error_handlers
 
+API_PREFIX = "/api/v1"
 AREAS = (
     "setup",
     "pictures",
@@ -36,37 +39,44 @@ AREAS = (
     "deliveries",
     "changes",
     "operations",
+    "visits",
 )
-"""Each is a package whose `routes` has a `router`, and may have a `start(office)` that runs before any request."""
+"""Each is a package whose `routes` has a `router`, and may have a `start(context)` that runs before any request."""
+
+_ERROR_RESPONSES: dict[int | str, dict[str, Any]] = {"4XX": {"model": Problem}, 503: {"model": Problem}}
 
 
-def create_app(office: AppContext) -> FastAPI:
+def create_app(context: AppContext) -> FastAPI:
+    """Returns the application. It does not touch the context until a server starts it."""
     areas = [import_module(f"trapnest_api.{area}.routes") for area in AREAS]
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        office, app.state.attempts = app.state.office, Attempts()
-        with office.database.pool:
-            for area in (*areas, counter_post):
+        context: AppContext = app.state.context  # tests serve one app with many contexts in turn
+        with context.database.pool:
+            app.state.components = start_components(context)
+            for area in areas:
                 if hasattr(area, "start"):
-                    area.start(office)
-            with office.at_work():
+                    area.start(context)
+            counter_post.start(context)
+            with context.running():
                 yield
 
     # FastAPI's own documentation pages load scripts from another host, and barns are offline.
     app = FastAPI(title="Trapnest", version=version("trapnest"), lifespan=lifespan, openapi_url=None)
-    app.state.office = office
-    refusals: dict[int | str, dict[str, Any]] = {"4XX": {"model": Problem}, 503: {"model": Problem}}
-    app.include_router(accounts.router, prefix="/api/v1", responses=refusals)
-    for router in (_document(app), *(area.router for area in areas), record.router):
-        app.include_router(router, prefix="/api/v1", dependencies=[Depends(usual_role)], responses=refusals)
-    app.mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True))
-    app.add_middleware(Guard)
+    app.state.context = context
+    app.include_router(account_routes.router, prefix=API_PREFIX, responses=_ERROR_RESPONSES)
+    default_role = Depends(require_default_role)
+    for router in (_openapi_router(app), *(area.router for area in areas)):
+        app.include_router(router, prefix=API_PREFIX, dependencies=[default_role], responses=_ERROR_RESPONSES)
+    add_pages(app)
+    app.add_middleware(SecurityMiddleware)
     add_error_handlers(app)
     return app
 
 
-def _document(app: FastAPI) -> APIRouter:
+def _openapi_router(app: FastAPI) -> APIRouter:
+    """Serves the OpenAPI document as an ordinary route, so that it too needs a sign-in."""
     router = APIRouter(tags=["record"])
     router.get("/openapi.json", summary="This document")(app.openapi)
     return router

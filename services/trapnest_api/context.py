@@ -1,4 +1,4 @@
-"""What every route works with: the site as it is now, the database, the bus, and work in the background."""
+"""The application context: the current site, the database, the bus, and the background threads."""
 
 import logging
 import threading
@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, cast
+from typing import Annotated, Any
 
 import psycopg
 from fastapi import Depends
@@ -21,17 +21,21 @@ from trapnest_api.database import Database
 
 log = logging.getLogger(__name__)
 
-LISTEN_S = 0.2
-LAST_WORK_S = 3
+RECEIVE_TIMEOUT_S = 0.2  # also how long the bus's thread may take to notice a shutdown
+JOIN_TIMEOUT_S = 3  # how long a shutdown waits for each thread
 BROKER_WAIT_S = 3  # then the pages are served without it, since people can review and collect meanwhile
 RECONNECT_S = 1
-Desk = TypeVar("Desk")
+
+BackgroundJob = Callable[[], object]
+EventHandler = Callable[[Event], object]
 
 
 @dataclass
 class AppContext:
+    """What every route and background job works with. A route gets it through `AppContextDep`."""
+
     site: Site
-    """Replaced when the set-up changes, so read it afresh for each request."""
+    """It is replaced when the set-up changes, so read it afresh for each request."""
     database: Database
     token: str = field(repr=False)
     """The site's own token, which has an admin's rights."""
@@ -41,87 +45,99 @@ class AppContext:
     mqtt_url: str | None = field(default=None, repr=False)
     client_name: str = "api"
     site_key: str = field(default="", repr=False)
-    """Seals cameras' sources on their way to the barns."""
+    """The key that seals cameras' sources on their way to the barns."""
     trainer_on_demand: bool = False
     """Whether a trainer will be started when a job comes."""
     bus: Bus | None = field(default=None, init=False)
-    online: dict[str, bool] = field(default_factory=dict, init=False)
-    """What each service last said of itself, by its name at the broker."""
+    """It is None until the broker has first answered."""
     stopping: threading.Event = field(default_factory=threading.Event, init=False)
-    _jobs: list[tuple[float, Callable[[], object]]] = field(default_factory=list, init=False)
-    _listeners: list[tuple[Channel[Any], Callable[[Event], object]]] = field(default_factory=list, init=False)
-    _desks: dict[type, Any] = field(default_factory=dict, init=False)
+    _jobs: list[tuple[float, BackgroundJob]] = field(default_factory=list, init=False)
+    _listeners: list[tuple[Channel[Any], EventHandler]] = field(default_factory=list, init=False)
+    _status_detail: str = field(default="", init=False)
 
-    def keep(self, desk: Desk) -> Desk:
-        """From an area's `start`: hold something that its routes need, for `desk` to find by its class."""
-        self._desks[type(desk)] = desk
-        return desk
-
-    def desk(self, kind: type[Desk]) -> Desk:
-        return cast(Desk, self._desks[kind])
+    @property
+    def broker_connected(self) -> bool:
+        return self.bus is not None and self.bus.connected
 
     def publish(self, events: Iterable[Event]) -> None:
-        """Say something once. What must arrive is stored first, and repeated by a job until it has."""
+        """Publishes events, or drops them while there is no bus. What must arrive is stored, and repeated by a job."""
         if self.bus:
             self.bus.publish(events)
 
-    def every(self, interval_s: float, job: Callable[[], object]) -> None:
-        """From an area's `start`: run the job in its own thread, at once and then at intervals."""
+    def publish_if_changed(self, events: Iterable[Event]) -> None:
+        """Publishes the retained events that are new. Call it from a job, so that they go once there is a bus."""
+        if self.bus:
+            self.bus.publish_if_changed(events)
+
+    def report_detail(self, detail: str) -> None:
+        """Puts a lasting remark in this service's status, now or once there is a bus."""
+        self._status_detail = detail
+        if self.bus:
+            self.bus.report_detail(detail)
+
+    def every(self, interval_s: float, job: BackgroundJob) -> None:
+        """Registers a job that runs in its own thread, at once and then at intervals. Call it before `running`."""
         self._jobs.append((interval_s, job))
 
-    def listen(self, channel: Channel[Any], handle: Callable[[Event], object]) -> None:
-        """From an area's `start`: pass it each event on a channel. All listeners share one thread."""
-        self._listeners.append((channel, handle))
+    def listen(self, channel: Channel[Any], handler: EventHandler) -> None:
+        """Registers a handler for a channel's events. All handlers share one thread. Call it before `running`."""
+        self._listeners.append((channel, handler))
 
     @contextmanager
-    def at_work(self) -> Iterator[None]:
+    def running(self) -> Iterator[None]:
+        """Runs the bus and the registered jobs until the block ends."""
         with ExitStack() as stack:
             if self.mqtt_url:
                 connected = threading.Event()
-                self._begin(stack, RECONNECT_S, partial(self._attend, self.mqtt_url, connected))
+                self._start_thread(stack, RECONNECT_S, partial(self._run_bus, self.mqtt_url, connected))
                 connected.wait(BROKER_WAIT_S)
-            for job in self._jobs:
-                self._begin(stack, *job)
-            stack.callback(self.stopping.set)
+            for interval_s, job in self._jobs:
+                self._start_thread(stack, interval_s, job)
+            stack.callback(self.stopping.set)  # the stack unwinds backwards, so this comes before the joins
             yield
 
-    def _begin(self, stack: ExitStack, interval_s: float, job: Callable[[], object]) -> None:
+    def _start_thread(self, stack: ExitStack, interval_s: float, job: BackgroundJob) -> None:
         thread = threading.Thread(target=self._repeat, args=(interval_s, job), daemon=True)
         thread.start()
-        stack.callback(thread.join, LAST_WORK_S)
+        stack.callback(thread.join, JOIN_TIMEOUT_S)
 
-    def _attend(self, url: str, connected: threading.Event) -> None:
-        with Bus(url, self.client_name, sorted({channel.filter() for channel, _ in self._listeners})) as self.bus:
-            connected.set()
-            while not self.stopping.is_set():
-                self._deliver(self.bus)
-
-    def _repeat(self, interval_s: float, job: Callable[[], object]) -> None:
+    def _repeat(self, interval_s: float, job: BackgroundJob) -> None:
         while not self.stopping.is_set():
-            _attempt(job)
+            _run_logging_errors(job)
             self.stopping.wait(interval_s)
 
-    def _deliver(self, bus: Bus) -> None:
-        for event in bus.receive(LISTEN_S):
-            for channel, handle in self._listeners:
-                if channel is event.channel:
-                    _attempt(partial(handle, event))
+    def _run_bus(self, url: str, connected: threading.Event) -> None:
+        filters = sorted({channel.filter() for channel, _ in self._listeners})
+        with Bus(url, self.client_name, filters) as bus:
+            self.bus = bus
+            if self._status_detail:
+                bus.report_detail(self._status_detail)
+            connected.set()
+            while not self.stopping.is_set():
+                for event in bus.receive(RECEIVE_TIMEOUT_S):
+                    self._dispatch(event)
+
+    def _dispatch(self, event: Event) -> None:
+        for channel, handler in self._listeners:
+            if channel is event.channel:
+                _run_logging_errors(partial(handler, event))
 
 
-def _attempt(work: Callable[[], object]) -> None:
+def _run_logging_errors(job: BackgroundJob) -> None:
+    """No error ends a background thread, since one fault must not silence every later alert."""
     try:
-        work()
+        job()
     except psycopg.OperationalError as error:
         log.warning("Background work is waiting for Postgres: %s", error)
     except ServerError as error:
         log.warning("%s", error)
     except Exception:
-        log.exception("Background work failed")  # and goes on, since one fault must not end every later alert
+        log.exception("Background work failed")
 
 
-async def _office(connection: HTTPConnection) -> AppContext:
-    office: AppContext = connection.app.state.office
-    return office
+async def _app_context(connection: HTTPConnection) -> AppContext:
+    context: AppContext = connection.app.state.context
+    return context
 
 
-AppContextDep = Annotated[AppContext, Depends(_office)]
+AppContextDep = Annotated[AppContext, Depends(_app_context)]

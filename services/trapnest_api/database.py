@@ -1,4 +1,4 @@
-"""Runs queries and transactions on a pool of connections."""
+"""Runs queries and transactions on a pool of Postgres connections."""
 
 import gc
 import threading
@@ -8,39 +8,45 @@ from typing import Annotated, Any, NamedTuple
 
 import psycopg
 from psycopg.rows import DictRow, dict_row
+from psycopg.types.json import Jsonb
 from psycopg_pool import ConnectionPool
 from pydantic import Field
 
+from trapnest.coded_text import CodedText
 from trapnest_api.refusals import Refusal
 
 Row = dict[str, Any]
 Connection = psycopg.Connection[DictRow]
 Serial = Annotated[int, Field(ge=1, lt=1 << 53)]
-"""The id of a numbered row."""
+"""The id of a numbered row. JavaScript's numbers are exact up to this limit."""
 
 POOL_SIZE = 8
-WAIT_S = 3
-EXPORT_BATCH = 2000
+CONNECTION_TIMEOUT_S = 3  # then a request is answered 503
+EXPORT_BATCH_ROWS = 2000  # trades a download's memory against round trips
 MAX_EXPORTS = 16  # at once, so that downloads cannot take the connections that the recorder needs
 
 
 class Query(NamedTuple):
+    """An SQL statement and its named parameters. A user's values reach it only as parameters."""
+
     sql: str
     parameters: Mapping[str, object]
 
 
 class Database:
+    """The connection pool. Rows are dictionaries, and a statement outside `transaction` commits by itself."""
+
     def __init__(self, url: str) -> None:
         self.url = url
-        self._exports = threading.Semaphore(MAX_EXPORTS)
+        self._export_slots = threading.Semaphore(MAX_EXPORTS)
         self.pool = ConnectionPool(
             url,
             connection_class=Connection,
             kwargs={"row_factory": dict_row, "autocommit": True},
             min_size=1,
             max_size=POOL_SIZE,
-            timeout=WAIT_S,
-            reconnect_timeout=WAIT_S,  # or its backoff would keep us waiting long after Postgres is back
+            timeout=CONNECTION_TIMEOUT_S,
+            reconnect_timeout=CONNECTION_TIMEOUT_S,  # or its backoff would keep us waiting long after Postgres is back
             check=ConnectionPool.check_connection,
             open=False,
         )
@@ -50,32 +56,48 @@ class Database:
             return connection.execute(query.sql.encode(), query.parameters).fetchall()
 
     def one(self, query: Query) -> Row | None:
+        """Returns the query's first row, or None if it has none."""
         return next(iter(self.rows(query)), None)
+
+    def execute(self, query: Query) -> int:
+        """Runs a statement that gives no rows, and returns how many it changed."""
+        with self.pool.connection() as connection:
+            return connection.execute(query.sql.encode(), query.parameters).rowcount
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
-        """All or nothing: any exception, a refusal included, takes everything back."""
+        """Yields a connection in a transaction, which any exception rolls back, a refusal included."""
         with self.pool.connection() as connection, connection.transaction():
             yield connection
 
     def batches(self, query: Query) -> Iterator[list[Row]]:
-        """All of a query's rows, in bounded memory. A slow download has a connection of its own, not the pool's."""
+        """Yields all of a query's rows in bounded memory, through a server-side cursor.
+
+        It opens a connection of its own, so that a slow download does not hold one of the pool's.
+        """
         with (
-            self._export_place(),
-            psycopg.connect(self.url, row_factory=dict_row, connect_timeout=WAIT_S) as connection,
+            self._export_slot(),
+            psycopg.connect(self.url, row_factory=dict_row, connect_timeout=CONNECTION_TIMEOUT_S) as connection,
             connection.cursor("export") as cursor,
         ):
             cursor.execute(query.sql.encode(), query.parameters)
-            while batch := cursor.fetchmany(EXPORT_BATCH):
+            while batch := cursor.fetchmany(EXPORT_BATCH_ROWS):
                 yield batch
 
     @contextmanager
-    def _export_place(self) -> Iterator[None]:
-        if not self._exports.acquire(blocking=False):
-            gc.collect()  # a download that was broken off keeps its place until its generator is collected
-            if not self._exports.acquire(blocking=False):
+    def _export_slot(self) -> Iterator[None]:
+        if not self._export_slots.acquire(blocking=False):
+            gc.collect()  # a download that was broken off keeps its slot until its generator is collected
+            if not self._export_slots.acquire(blocking=False):
                 raise Refusal(503, "busy", "Too many downloads are running. Try again shortly")
         try:
             yield
         finally:
-            self._exports.release()
+            self._export_slots.release()
+
+
+def coded_column(sentence: CodedText | None) -> Jsonb | None:
+    """Returns the parameter for a `*_coded` column. Its strings are cleaned, since jsonb cannot hold a NUL."""
+    if sentence is None:
+        return None
+    return Jsonb(sentence.shortened().model_dump())

@@ -1,37 +1,52 @@
-"""The query parameters of each list. An unknown one is refused, since ignoring it would give the wrong rows."""
+"""The query parameters that lists share. An unknown one is refused, since ignoring it would give the wrong rows."""
 
 from datetime import date, datetime, time, timedelta, tzinfo
 from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator
 
-from trapnest.messages import Basis, DeviceKind, Name, Tag
+from trapnest.coded_text import coded
+from trapnest.messages import Name
 
-MAX_PAGE = 1000
+MAX_PAGE = 1000  # rows
+FIRST_YEAR = 1970
+LAST_YEAR = 2199
+_DATE_LENGTH = len("2026-03-01")
 
 
-def _day_or_moment(text: object) -> date | datetime:
-    text = str(text)
-    parsed = date.fromisoformat(text) if len(text) <= len("2026-03-01") else _moment(text)
-    if not 1970 <= parsed.year < 2200:
-        raise ValueError("the year must be from 1970 to 2199")
+def _parse_date_or_time(value: object) -> date | datetime:
+    text = str(value)
+    try:
+        parsed = date.fromisoformat(text) if len(text) <= _DATE_LENGTH else _parse_time(text)
+    except ValueError as error:
+        raise ValueError(coded("filter.bad_time", "{cause}", cause=str(error))) from None
+    if not FIRST_YEAR <= parsed.year <= LAST_YEAR:
+        raise ValueError(
+            coded("filter.year_range", "the year must be from {first} to {last}", first=FIRST_YEAR, last=LAST_YEAR)
+        )
     return parsed
 
 
-def _moment(text: str) -> datetime:
-    # A "+" that was not escaped in the URL arrives as a space.
-    return datetime.fromisoformat(text[:11] + text[11:].replace(" ", "+"))
+def _parse_time(text: str) -> datetime:
+    """An offset's "+" that was not escaped in the URL arrives as a space. So may the separator after the date."""
+    date_and_separator = text[: _DATE_LENGTH + 1]
+    time_and_offset = text[_DATE_LENGTH + 1 :]
+    return datetime.fromisoformat(date_and_separator + time_and_offset.replace(" ", "+"))
 
 
-When = Annotated[datetime | date, PlainValidator(_day_or_moment, json_schema_input_type=datetime | date)]
+DateOrTime = Annotated[datetime | date, PlainValidator(_parse_date_or_time, json_schema_input_type=datetime | date)]
 
 
 class Paging(BaseModel):
+    """The size and the position of one page of a list."""
+
     limit: int = Field(100, ge=1, le=MAX_PAGE)
     cursor: str | None = Field(None, max_length=1000, description="The `next` of the page before")
 
 
 class NestFilter(BaseModel):
+    """Narrows a list to a barn or a nest."""
+
     model_config = ConfigDict(extra="forbid")
 
     barn: Name | None = None
@@ -39,28 +54,29 @@ class NestFilter(BaseModel):
 
 
 class Period(BaseModel):
+    """Narrows a list to a span of time."""
+
     model_config = ConfigDict(extra="forbid")
 
-    since: When | None = Field(None, description="From this time, or from the start of this day on the farm")
-    until: When | None = Field(None, description="Before this time, or to the end of this day on the farm")
+    since: DateOrTime | None = Field(None, description="From this time, or from the start of this day on the farm")
+    until: DateOrTime | None = Field(None, description="Before this time, or to the end of this day on the farm")
 
     def bounds(self, zone: tzinfo) -> dict[str, datetime | None]:
-        return {"since": _instant(self.since, zone, days=0), "until": _instant(self.until, zone, days=1)}
+        """Returns `since` and `until` as instants, to be a query's parameters."""
+        return {
+            "since": _as_instant(self.since, zone, days_after_midnight=0),
+            "until": _as_instant(self.until, zone, days_after_midnight=1),
+        }
 
 
-class VisitFilter(NestFilter, Period):
-    tag: Tag | None = None
-    basis: Basis | None = None
-    review: bool | None = None
+def with_default_zone(moment: datetime, zone: tzinfo) -> datetime:
+    """Reads a time that has no offset as the farm's own time."""
+    return moment if moment.tzinfo else moment.replace(tzinfo=zone)
 
 
-class GapFilter(Period):
-    barn: Name | None = None
-    kind: DeviceKind | None = None
-    device: Name | None = None
-
-
-def _instant(when: date | datetime | None, zone: tzinfo, days: int) -> datetime | None:
-    if isinstance(when, datetime):
-        return when if when.tzinfo else when.replace(tzinfo=zone)
-    return None if when is None else datetime.combine(when + timedelta(days), time(), zone)
+def _as_instant(bound: date | datetime | None, zone: tzinfo, days_after_midnight: int) -> datetime | None:
+    if bound is None:
+        return None
+    if isinstance(bound, datetime):
+        return with_default_zone(bound, zone)
+    return datetime.combine(bound + timedelta(days_after_midnight), time(), zone)

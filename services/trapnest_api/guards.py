@@ -1,4 +1,4 @@
-"""Limits on what a request may bring, and the headers that keep a browser from misusing an answer."""
+"""ASGI middleware that limits the size of a request's body, and adds security headers to every response."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -10,7 +10,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from trapnest_api.accounts.access import Worker
 from trapnest_api.refusals import Refusal
 
-MAX_BODY_BYTES = 1 << 20
+MEGABYTE = 1 << 20
+MAX_BODY_BYTES = MEGABYTE  # for every route but an `upload`
 UPLOAD_BODY = {
     "requestBody": {
         "required": True,
@@ -19,8 +20,8 @@ UPLOAD_BODY = {
 }
 """The `openapi_extra` of a route that takes an `upload`."""
 
-_LIMIT = "trapnest.max_body_bytes"
-_HEADERS = {
+_LIMIT_KEY = "trapnest.max_body_bytes"  # in the ASGI scope
+_SECURITY_HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data: blob:; object-src 'none'; base-uri 'none'; "
     "form-action 'self'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
@@ -30,52 +31,61 @@ _HEADERS = {
 
 
 def upload(max_bytes: int) -> Callable[..., Awaitable[bytes]]:
-    """A dependency that gives a file sent as the whole body. None of it is read for someone who may not write."""
+    """Returns a dependency that reads a file sent as the whole body. It reads nothing for someone who may not write."""
 
-    async def read(request: Request, _: Worker) -> bytes:
-        request.scope[_LIMIT] = max_bytes
+    async def read_body(request: Request, _: Worker) -> bytes:
+        request.scope[_LIMIT_KEY] = max_bytes
         return await request.body()
 
-    return read
+    return read_body
 
 
 @dataclass
-class Guard:
+class SecurityMiddleware:
+    """Applies the limit and the headers to every HTTP request."""
+
     app: ASGIApp
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
-            receive, send = _limited(scope, receive), _protected(scope, send)
+            receive = _with_body_limit(scope, receive)
+            send = _with_security_headers(scope, send)
         await self.app(scope, receive, send)
 
 
-def _limited(scope: Scope, receive: Receive) -> Receive:
-    """Refuses by the declared length before reading anything, and by the real one where none was declared."""
-    declared, received = int(Headers(scope=scope).get("content-length", 0)), 0
+def _with_body_limit(scope: Scope, receive: Receive) -> Receive:
+    """Refuses a body by its declared length before reading any of it, and by its real length as it arrives."""
+    declared_bytes = int(Headers(scope=scope).get("content-length", 0))
+    received_bytes = 0
 
-    async def limited() -> Message:
-        nonlocal received
-        limit = scope.get(_LIMIT, MAX_BODY_BYTES)
-        if declared <= limit:
-            message = await receive()
-            received += len(message.get("body", b""))
-            if received <= limit:
-                return message
-        megabytes = round(limit / (1 << 20), 1)
-        raise Refusal(413, "too_large", f"This is larger than the limit of {megabytes:g} MB", megabytes=megabytes)
+    async def receive_within_limit() -> Message:
+        nonlocal received_bytes
+        limit_bytes = scope.get(_LIMIT_KEY, MAX_BODY_BYTES)
+        if declared_bytes > limit_bytes:
+            raise _too_large(limit_bytes)
+        message = await receive()
+        received_bytes += len(message.get("body", b""))
+        if received_bytes > limit_bytes:
+            raise _too_large(limit_bytes)
+        return message
 
-    return limited
+    return receive_within_limit
 
 
-def _protected(scope: Scope, send: Send) -> Send:
+def _too_large(limit_bytes: int) -> Refusal:
+    megabytes = round(limit_bytes / MEGABYTE, 1)
+    return Refusal(413, "too_large", f"This is larger than the limit of {megabytes:g} MB", megabytes=megabytes)
+
+
+def _with_security_headers(scope: Scope, send: Send) -> Send:
     # Pages are checked afresh each time, so that an upgrade never mixes old modules with new.
-    caching = "no-store" if "/api/" in scope["path"] else "no-cache"
+    cache_control = "no-store" if "/api/" in scope["path"] else "no-cache"
 
-    async def protected(message: Message) -> None:
+    async def send_with_headers(message: Message) -> None:
         if message["type"] == "http.response.start":
             headers = MutableHeaders(scope=message)
-            headers.update(_HEADERS)
-            headers.setdefault("Cache-Control", caching)
+            headers.update(_SECURITY_HEADERS)
+            headers.setdefault("Cache-Control", cache_control)
         await send(message)
 
-    return protected
+    return send_with_headers

@@ -1,4 +1,4 @@
-"""Serves one query as pages of JSON and as a whole CSV file."""
+"""Serves one query as pages of JSON, with keyset pagination, and as a whole CSV file."""
 
 import csv
 import io
@@ -17,86 +17,118 @@ from pydantic import BaseModel, Field, TypeAdapter, create_model
 
 from trapnest.site import Site
 from trapnest.visit_table import cell
-from trapnest_api.context import AppContextDep
-from trapnest_api.database import Database, Query, Row
+from trapnest_api.context import AppContext, AppContextDep
+from trapnest_api.database import Query, Row
 from trapnest_api.filters import Paging
 from trapnest_api.refusals import Refusal
 
-R = TypeVar("R", bound=BaseModel)
-_CURSOR = TypeAdapter(list[str])
+RowT = TypeVar("RowT", bound=BaseModel)
+_CURSOR_VALUES = TypeAdapter(list[str])
 
 
-class Page(BaseModel, Generic[R]):
-    items: list[R]
+class Page(BaseModel, Generic[RowT]):
+    """One page of a list."""
+
+    items: list[RowT]
     next: str | None = Field(description="Pass it as `cursor` for the next page; null on the last")
 
 
 @dataclass(frozen=True)
 class Listing:
+    """The definition of a list, from which the routes `/NAME` and `/NAME.csv` are made."""
+
     name: str
     summary: str
     row: type[BaseModel]
     filter: type[BaseModel]
     query: Callable[[Any, Site], Query]
+    """It is given an instance of `filter`, and the site."""
     key: Sequence[str]
-    """Orders the rows, and is unique, so that paging skips none and repeats none while rows are added."""
+    """The columns that order the rows. They are unique, so paging skips and repeats no row while others are added."""
     newest_first: bool = False
-    """For pages. A file is always oldest first."""
+    """The order of the pages. A file is always oldest first."""
     columns: Sequence[str] = ()
-    """The file's, where they are not all of the row's."""
+    """The file's columns. By default they are the row's fields, without the `*_coded` ones."""
+    complete_row: Callable[[Row], Row] | None = None
+    """Adds to each row what Python works out and the query does not."""
 
     def add_to(self, router: fastapi.APIRouter) -> None:
-        paged = create_model(f"{self.name.title()}Page", __base__=(self.filter, Paging))
+        def page_route(filters: Any, context: AppContextDep) -> dict[str, object]:
+            return self._page(filters, context)
 
-        def page(wanted: Any, office: AppContextDep) -> dict[str, object]:
-            zone = office.site.zone
-            rows = self._page(office.database, self.query(wanted, office.site), wanted)
-            following = _cursor(rows[wanted.limit - 1], self.key) if len(rows) > wanted.limit else None
-            return {"items": [local(row, zone) for row in rows[: wanted.limit]], "next": following}
+        def csv_route(filters: Any, context: AppContextDep) -> StreamingResponse:
+            return self._csv_file(filters, context)
 
-        def file(wanted: Any, office: AppContextDep) -> StreamingResponse:
-            sql, parameters = self.query(wanted, office.site)
-            batches = office.database.batches(
-                Query(f"SELECT * FROM ({sql}) listed ORDER BY {', '.join(self.key)}", parameters)
-            )
-            first = next(batches, [])  # now, so that a failure is an error and not an empty file
-            text = _csv(self.columns or list(self.row.model_fields), chain([first], batches), office.site.zone)
-            headers = {"Content-Disposition": f'attachment; filename="{self.name}.csv"'}
-            return StreamingResponse(text, media_type="text/csv", headers=headers)
+        # FastAPI finds the query parameters through annotations, and the filter's class is known only at run time.
+        paged_filter = create_model(f"{self.name.title()}Page", __base__=(self.filter, Paging))
+        page_route.__annotations__["filters"] = Annotated[paged_filter, fastapi.Query()]
+        csv_route.__annotations__["filters"] = Annotated[self.filter, fastapi.Query()]
+        page_model = Page.__class_getitem__(self.row)
+        router.get(f"/{self.name}", name=self.name, summary=self.summary, response_model=page_model)(page_route)
+        router.get(f"/{self.name}.csv", name=f"{self.name}_csv", summary=f"{self.summary}, all as CSV")(csv_route)
 
-        page.__annotations__["wanted"] = Annotated[paged, fastapi.Query()]
-        file.__annotations__["wanted"] = Annotated[self.filter, fastapi.Query()]
-        model = Page.__class_getitem__(self.row)
-        router.get(f"/{self.name}", name=self.name, summary=self.summary, response_model=model)(page)
-        router.get(f"/{self.name}.csv", name=f"{self.name}_csv", summary=f"{self.summary}, all as CSV")(file)
-
-    def _page(self, database: Database, query: Query, paging: Paging) -> list[Row]:
-        """One row more than a page, which shows whether another page follows."""
-        order = ", ".join(f"{column} DESC" if self.newest_first else column for column in self.key)
+    def _page(self, filters: Paging, context: AppContext) -> dict[str, object]:
+        site = context.site
+        query = self.query(filters, site)
         try:
-            after = dict(zip(self.key, _place(paging.cursor), strict=True)) if paging.cursor else {}
-            marks = ", ".join(f"%(after_{column})s" for column in after)
-            beyond = f"WHERE ({', '.join(after)}) {'<' if self.newest_first else '>'} ({marks})" if after else ""
-            parameters = {**query.parameters, **{f"after_{column}": value for column, value in after.items()}}
-            sql = f"SELECT * FROM ({query.sql}) listed {beyond} ORDER BY {order} LIMIT {paging.limit + 1}"
-            return database.rows(Query(sql, parameters))
+            rows = context.database.rows(self._page_query(query, filters))
         except (ValueError, psycopg.DataError):
             raise Refusal(422, "bad_cursor", "That cursor is not from this list. Use the `next` of a page") from None
+        items = rows[: filters.limit]
+        next_cursor = None
+        if len(rows) > len(items):
+            next_cursor = _encode_cursor(items[-1], self.key)
+        return {"items": localize_all(self._completed(items), site.zone), "next": next_cursor}
+
+    def _completed(self, rows: list[Row]) -> list[Row]:
+        if self.complete_row is None:
+            return rows
+        return [self.complete_row(row) for row in rows]
+
+    def _page_query(self, query: Query, paging: Paging) -> Query:
+        """Selects one row more than a page, which shows whether another page follows."""
+        direction, comparison = ("DESC", "<") if self.newest_first else ("ASC", ">")
+        parameters = dict(query.parameters)
+        where = ""
+        if paging.cursor:
+            for column, value in zip(self.key, _decode_cursor(paging.cursor), strict=True):
+                parameters[f"after_{column}"] = value
+            placeholders = ", ".join(f"%(after_{column})s" for column in self.key)
+            where = f"WHERE ({', '.join(self.key)}) {comparison} ({placeholders})"
+        order = ", ".join(f"{column} {direction}" for column in self.key)
+        sql = f"SELECT * FROM ({query.sql}) listed {where} ORDER BY {order} LIMIT {paging.limit + 1}"
+        return Query(sql, parameters)
+
+    def _csv_file(self, filters: BaseModel, context: AppContext) -> StreamingResponse:
+        query = self.query(filters, context.site)
+        ordered = Query(f"SELECT * FROM ({query.sql}) listed ORDER BY {', '.join(self.key)}", query.parameters)
+        batches = context.database.batches(ordered)
+        first_batch = next(batches, [])  # fetched now, so that a failure is an error and not an empty file
+        columns = self.columns or [name for name in self.row.model_fields if not name.endswith("_coded")]
+        chunks = _csv_chunks(columns, map(self._completed, chain([first_batch], batches)), context.site.zone)
+        headers = {"Content-Disposition": f'attachment; filename="{self.name}.csv"'}
+        return StreamingResponse(chunks, media_type="text/csv", headers=headers)
 
 
 def local(row: Row, zone: tzinfo) -> Row:
+    """Returns a copy of the row with its times in the farm's time zone."""
     return {name: value.astimezone(zone) if isinstance(value, datetime) else value for name, value in row.items()}
 
 
-def _cursor(row: Row, key: Sequence[str]) -> str:
-    return urlsafe_b64encode(orjson.dumps([str(row[column]) for column in key])).decode()
+def localize_all(rows: Iterable[Row], zone: tzinfo) -> list[Row]:
+    return [local(row, zone) for row in rows]
 
 
-def _place(cursor: str) -> list[str]:
-    return _CURSOR.validate_json(urlsafe_b64decode(cursor))
+def _encode_cursor(row: Row, key: Sequence[str]) -> str:
+    values = [str(row[column]) for column in key]
+    return urlsafe_b64encode(orjson.dumps(values)).decode()
 
 
-def _csv(columns: Sequence[str], batches: Iterable[list[Row]], zone: tzinfo) -> Iterator[str]:
+def _decode_cursor(cursor: str) -> list[str]:
+    return _CURSOR_VALUES.validate_json(urlsafe_b64decode(cursor))
+
+
+def _csv_chunks(columns: Sequence[str], batches: Iterable[list[Row]], zone: tzinfo) -> Iterator[str]:
     yield ",".join(columns) + "\r\n"
     for batch in batches:
         text = io.StringIO()

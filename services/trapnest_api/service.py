@@ -1,4 +1,4 @@
-"""Serve the API and the pages."""
+"""The api service: migrates the database, then serves the API and the pages with uvicorn."""
 
 import socket
 
@@ -13,32 +13,41 @@ from trapnest_api.app import create_app
 from trapnest_api.context import AppContext
 from trapnest_api.database import Database
 
-SHORTEST_TOKEN = 16
+MIN_TOKEN_LENGTH = 16
 MAX_CONNECTIONS = 400  # with the limit on a body, this bounds the memory that strangers can take
+SHUTDOWN_TIMEOUT_S = 3  # how long a running download may delay a shutdown
 
 
 def run(service: Service[ApiSettings]) -> None:
-    token, postgres_url = service.settings.token, service.settings.postgres_url
-    if len(token) < SHORTEST_TOKEN:
-        raise InputError(f"TRAPNEST_TOKEN is too easy to guess. Use at least {SHORTEST_TOKEN} random characters")
-    with store.connect(postgres_url) as connection:
+    settings = service.settings
+    if len(settings.token) < MIN_TOKEN_LENGTH:
+        raise InputError(f"TRAPNEST_TOKEN is too easy to guess. Use at least {MIN_TOKEN_LENGTH} random characters")
+    with store.connect(settings.postgres_url) as connection:
         store.migrate(connection)
-        site = edition.site if (edition := latest_site(connection)) else service.site
-    data, site_file = service.settings.data, service.settings.site
-    office = AppContext(
-        site, Database(postgres_url), token, data, site_file, service.settings.mqtt_url, service.client_name
+        stored = latest_site(connection)
+    context = AppContext(
+        site=stored.site if stored else service.site,
+        database=Database(settings.postgres_url),
+        token=settings.token,
+        data=settings.data,
+        site_file=settings.site,
+        mqtt_url=settings.mqtt_url,
+        client_name=service.client_name,
+        site_key=settings.site_key,
+        trainer_on_demand=bool(settings.trainer),
     )
-    office.site_key, office.trainer_on_demand = service.settings.site_key, bool(service.settings.trainer)
-    app = create_app(office)
     config = uvicorn.Config(
-        app, log_config=None, log_level="warning", timeout_graceful_shutdown=3, limit_concurrency=MAX_CONNECTIONS
+        create_app(context),
+        log_config=None,
+        log_level="warning",
+        timeout_graceful_shutdown=SHUTDOWN_TIMEOUT_S,
+        limit_concurrency=MAX_CONNECTIONS,
     )
-    with _listen(service) as listener:
+    with _open_listener(settings.api_host, settings.api_port) as listener:
         uvicorn.Server(config).run([listener])
 
 
-def _listen(service: Service[ApiSettings]) -> socket.socket:
-    host, port = service.settings.api_host, service.settings.api_port
+def _open_listener(host: str, port: int) -> socket.socket:
     try:
         listener = socket.create_server((host, port))
     except OSError as error:

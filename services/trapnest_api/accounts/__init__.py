@@ -1,1 +1,1 @@
-"""Who may do what: accounts, sign-in, API tokens and roles."""
+"""Authentication and authorisation: accounts, sessions, API tokens and roles."""

@@ -1,64 +1,80 @@
-"""The dependencies that let a request in. `Viewer`, `Worker` and `Admin` each give the person's name."""
+"""The FastAPI dependencies that authenticate a request and check its role.
+
+A parameter of the type `Viewer`, `Worker` or `Admin` requires that role and receives the person's name. A route that
+needs no name lists `viewer`, `worker` or `admin` among its dependencies.
+"""
 
 from typing import Annotated
 
 from fastapi import Depends, Request, Security
 from fastapi.security import APIKeyCookie, HTTPAuthorizationCredentials, HTTPBearer
 
-from trapnest_api.accounts.keys import Person, Role, session_holder, token_holder
+from trapnest_api.accounts.credentials import authenticate_session, authenticate_token
+from trapnest_api.accounts.roles import Principal, Role
 from trapnest_api.context import AppContextDep
 from trapnest_api.refusals import Refusal
 
-COOKIE = "trapnest_session"
-READING = ("GET", "HEAD")
+COOKIE_NAME = "trapnest_session"
+SAFE_METHODS = ("GET", "HEAD")
 
-_bearer = HTTPBearer(scheme_name="token", description="An API token, or the site's own", auto_error=False)
-_cookie = APIKeyCookie(
-    name=COOKIE, scheme_name="session", description="Writing also needs `X-Requested-With`", auto_error=False
+_bearer_scheme = HTTPBearer(scheme_name="token", description="An API token, or the site's own", auto_error=False)
+_cookie_scheme = APIKeyCookie(
+    name=COOKIE_NAME, scheme_name="session", description="Writing also needs `X-Requested-With`", auto_error=False
 )
-Cookie = Annotated[str | None, Security(_cookie)]
+BearerToken = Annotated[HTTPAuthorizationCredentials | None, Security(_bearer_scheme)]
+SessionCookie = Annotated[str | None, Security(_cookie_scheme)]
 
 
-def require_our_pages(request: Request) -> None:
-    """Another site's page can send this header only after a CORS preflight, and we grant none."""
-    if request.method not in READING and "x-requested-with" not in request.headers:
+def require_csrf_header(request: Request) -> None:
+    """Refuses a write that lacks our custom header, as a defence against cross-site request forgery.
+
+    Another site's page can send the header only after a CORS preflight, and we grant none.
+    """
+    if request.method not in SAFE_METHODS and "x-requested-with" not in request.headers:
         raise Refusal(403, "cross_site", "Send an API token, or add the header 'X-Requested-With: trapnest'")
 
 
-def _person(
-    request: Request,
-    office: AppContextDep,
-    bearer: Annotated[HTTPAuthorizationCredentials | None, Security(_bearer)],
-    cookie: Cookie,
-) -> Person:
-    person = token_holder(office, bearer.credentials) if bearer else cookie and session_holder(office, cookie)
-    if not person:
-        stranger = Refusal(401, "sign_in", "Sign in, or send 'Authorization: Bearer TOKEN'")
-        raise stranger.with_headers({"WWW-Authenticate": "Bearer"})
+def _authenticate(request: Request, context: AppContextDep, bearer: BearerToken, cookie: SessionCookie) -> Principal:
+    principal = None
+    if bearer:
+        principal = authenticate_token(context, bearer.credentials)
+    elif cookie:
+        principal = authenticate_session(context, cookie)
+    if not principal:
+        refusal = Refusal(401, "sign_in", "Sign in, or send 'Authorization: Bearer TOKEN'")
+        raise refusal.with_headers({"WWW-Authenticate": "Bearer"})
     if not bearer:
-        require_our_pages(request)
-    return person
+        require_csrf_header(request)
+    return principal
 
 
-Anyone = Annotated[Person, Depends(_person)]
+PrincipalDep = Annotated[Principal, Depends(_authenticate)]
 
 
-class Needs:
+def _require_role(principal: Principal, role: Role) -> None:
+    if not principal.has_role(role):
+        raise Refusal(403, f"needs_{role}", f"This needs the role of {role}. Ask an admin")
+
+
+class RoleRequirement:
+    """A dependency that refuses anyone below a role, and gives the name of anyone else."""
+
     def __init__(self, role: Role) -> None:
         self.role = role
 
-    async def __call__(self, person: Anyone) -> str:
-        if not person.may(self.role):
-            raise Refusal(403, f"needs_{self.role}", f"This needs the role of {self.role}. Ask an admin")
-        return person.name
+    async def __call__(self, principal: PrincipalDep) -> str:
+        _require_role(principal, self.role)
+        return principal.name
 
 
-viewer, worker, admin = Depends(Needs("viewer")), Depends(Needs("worker")), Depends(Needs("admin"))
+viewer = Depends(RoleRequirement("viewer"))
+worker = Depends(RoleRequirement("worker"))
+admin = Depends(RoleRequirement("admin"))
 Viewer = Annotated[str, viewer]
 Worker = Annotated[str, worker]
 Admin = Annotated[str, admin]
 
 
-async def usual_role(request: Request, person: Anyone) -> None:
-    """The floor under every area, so that a route which names no role is still shut."""
-    await Needs("viewer" if request.method in READING else "worker")(person)
+async def require_default_role(request: Request, principal: PrincipalDep) -> None:
+    """Requires a viewer to read and a worker to write. Every area has it, so a route that names no role is not open."""
+    _require_role(principal, "viewer" if request.method in SAFE_METHODS else "worker")

@@ -1,4 +1,4 @@
-"""Passwords are kept as Argon2id hashes, which carry their own parameters."""
+"""Hashes and verifies passwords with Argon2id. Each hash carries its own parameters."""
 
 import secrets
 import threading
@@ -8,24 +8,25 @@ from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
 
 _HASHER = PasswordHasher(time_cost=2, memory_cost=19 * 1024, parallelism=1)  # OWASP's minimum, to suit a small box
-_AT_ONCE = threading.Semaphore(2)  # bounds the memory and cores that a flood of sign-ins can take
+_HASHING_SLOTS = threading.Semaphore(2)  # bounds the memory and cores that a flood of sign-ins can take
 
 
-def hashed(password: str) -> str:
-    with _AT_ONCE:
+def hash_password(password: str) -> str:
+    with _HASHING_SLOTS:
         return _HASHER.hash(password)
 
 
-def matches(password: str, stored: str | None) -> bool:
-    """Takes as long for a name that has no account, so that the time gives no name away."""
-    stored = stored or _decoy()
+def verify_password(password: str, password_hash: str | None) -> bool:
+    """Returns whether the password is right. With no hash it takes as long, so that the time gives no name away."""
+    if not password_hash:
+        password_hash = _dummy_hash()
     try:
-        with _AT_ONCE:
-            return _HASHER.verify(stored, password)
+        with _HASHING_SLOTS:
+            return _HASHER.verify(password_hash, password)
     except VerificationError:
         return False
 
 
 @cache
-def _decoy() -> str:
-    return hashed(secrets.token_urlsafe())
+def _dummy_hash() -> str:
+    return hash_password(secrets.token_urlsafe())

@@ -1,160 +1,109 @@
-"""Accounts and API tokens. The site's token makes the first admin, so there is no default password."""
+"""The routes for accounts and API tokens. The site's token makes the first admin, so there is no default password."""
 
-import secrets
-from datetime import datetime
-from typing import Annotated
+from fastapi import APIRouter
+from psycopg.errors import UniqueViolation
 
-import psycopg
-from fastapi import APIRouter, Request
-from pydantic import BaseModel, Field, StringConstraints
-
-from trapnest_api.accounts import keys, passwords, sessions
-from trapnest_api.accounts.access import Anyone, Cookie, admin
-from trapnest_api.accounts.keys import SITE_TOKEN, Person, Role
+from trapnest_api.accounts import credentials, queries, session_routes
+from trapnest_api.accounts.access import PrincipalDep, SessionCookie, admin
+from trapnest_api.accounts.models import (
+    Account,
+    AccountChange,
+    AccountName,
+    ApiToken,
+    IssuedToken,
+    NewAccount,
+    NewToken,
+    PasswordChange,
+)
+from trapnest_api.accounts.passwords import hash_password
+from trapnest_api.accounts.queries import MAX_TOKENS
+from trapnest_api.accounts.roles import Principal, Role
+from trapnest_api.accounts.sign_in import SignInCheckerDep
 from trapnest_api.context import AppContextDep
-from trapnest_api.database import Connection, Query, Row, Serial
-from trapnest_api.listing import local
+from trapnest_api.database import Row, Serial
+from trapnest_api.listing import local, localize_all
 from trapnest_api.refusals import Refusal
 
 router = APIRouter(tags=["accounts"])
-router.include_router(sessions.router)
-
-SHORTEST_PASSWORD = 10
-MAX_TOKENS = 100
-
-AccountName = Annotated[
-    str, StringConstraints(strip_whitespace=True, max_length=64, pattern=r"^[\p{L}\p{N}][\p{L}\p{M}\p{N} ._@'-]*$")
-]
-Password = Annotated[str, Field(min_length=SHORTEST_PASSWORD, max_length=256)]
-
-
-class Account(BaseModel):
-    name: str
-    role: Role
-    created: datetime
-
-
-class NewAccount(BaseModel):
-    name: AccountName
-    role: Role
-    password: Password
-
-
-class AccountChange(BaseModel):
-    role: Role | None = None
-    password: Password | None = Field(None, description="Setting one signs the account out everywhere")
-
-
-class PasswordChange(BaseModel):
-    current: sessions.Typed
-    new: Password
-
-
-class NewToken(BaseModel):
-    label: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
-    role: Role = Field("viewer", description="No higher than your own")
-
-
-class Token(NewToken):
-    id: int
-    account: str
-    created: datetime
-
-
-class IssuedToken(Token):
-    token: str = Field(description="Shown this once")
+router.include_router(session_routes.router)
 
 
 @router.get("/accounts", summary="Every account", response_model=list[Account], dependencies=[admin])
-def accounts(office: AppContextDep) -> list[Row]:
-    return [
-        local(row, office.site.zone) for row in office.database.rows(Query("SELECT * FROM accounts ORDER BY name", {}))
-    ]
+def accounts(context: AppContextDep) -> list[Row]:
+    return localize_all(queries.accounts(context.database), context.site.zone)
 
 
 @router.post("/accounts", summary="Add an account", status_code=201, response_model=Account, dependencies=[admin])
-def add_account(new: NewAccount, office: AppContextDep) -> Row:
-    sql = "INSERT INTO accounts (name, role, password) VALUES (%(name)s, %(role)s, %(password)s) RETURNING *"
+def add_account(new: NewAccount, context: AppContextDep) -> Row:
     try:
-        (added,) = office.database.rows(Query(sql, vars(new) | {"password": passwords.hashed(new.password)}))
-    except psycopg.errors.UniqueViolation:
+        account = queries.insert_account(context.database, new.name, new.role, hash_password(new.password))
+    except UniqueViolation:
         raise Refusal(409, "account_exists", f"{new.name} has an account already", name=new.name) from None
-    return local(added, office.site.zone)
+    return local(account, context.site.zone)
 
 
 @router.patch("/accounts/{name}", summary="Change a role or reset a password", status_code=204, dependencies=[admin])
-def change_account(name: AccountName, change: AccountChange, office: AppContextDep) -> None:
-    password = change.password and passwords.hashed(change.password)
-    with office.database.transaction() as connection:
-        _check_change(connection, name, stays_admin=change.role in (None, "admin"))
-        connection.execute(
-            "UPDATE accounts SET role = coalesce(%s, role), password = coalesce(%s, password) WHERE name = %s",
-            [change.role, password, name],
-        )
-        if password:
-            connection.execute("DELETE FROM sessions WHERE account = %s", [name])
+def change_account(name: AccountName, change: AccountChange, context: AppContextDep) -> None:
+    password_hash = hash_password(change.password) if change.password else None
+    with context.database.transaction() as connection:
+        _check_change(queries.lock_accounts(connection), name, stays_admin=change.role in (None, "admin"))
+        queries.update_account(connection, name, change.role, password_hash)
 
 
 @router.delete("/accounts/{name}", summary="Remove an account and its tokens", status_code=204, dependencies=[admin])
-def remove_account(name: AccountName, office: AppContextDep) -> None:
-    with office.database.transaction() as connection:
-        _check_change(connection, name, stays_admin=False)
-        connection.execute("DELETE FROM accounts WHERE name = %s", [name])
-
-
-def _check_change(connection: Connection, name: str, *, stays_admin: bool) -> None:
-    roles = {row["name"]: row["role"] for row in connection.execute("SELECT name, role FROM accounts FOR UPDATE")}
-    if name not in roles:
-        raise Refusal(404, "no_account", "There is no such account")
-    if not stays_admin and [other for other, role in roles.items() if role == "admin"] == [name]:
-        raise Refusal(409, "last_admin", "This is the only admin. Make another first")
+def remove_account(name: AccountName, context: AppContextDep) -> None:
+    with context.database.transaction() as connection:
+        _check_change(queries.lock_accounts(connection), name, stays_admin=False)
+        queries.delete_account(connection, name)
 
 
 @router.put("/password", summary="Change your own password, and end your other sessions", status_code=204)
 def change_password(
-    change: PasswordChange, person: Anyone, cookie: Cookie, request: Request, office: AppContextDep
+    change: PasswordChange,
+    principal: PrincipalDep,
+    cookie: SessionCookie,
+    checker: SignInCheckerDep,
+    context: AppContextDep,
 ) -> None:
-    sessions.checked_account(request, office, _account_of(person), change.current)
-    values = {
-        "name": person.name,
-        "password": passwords.hashed(change.new),
-        **keys.session_digests(office, cookie or ""),
-    }
-    with office.database.transaction() as connection:
-        connection.execute("UPDATE accounts SET password = %(password)s WHERE name = %(name)s", values)
-        connection.execute(f"DELETE FROM sessions WHERE account = %(name)s AND NOT {keys.THIS_SESSION}", values)
+    _require_account(principal)
+    checker.check_password(principal.name, change.current)
+    current_session = credentials.session_digests(context, cookie or "")
+    queries.update_own_password(context.database, principal.name, hash_password(change.new), current_session)
 
 
-_WITHIN_REACH = "(%(role)s = 'admin' OR account = %(name)s AND role <= %(role)s::account_role)"
-
-
-@router.get("/tokens", summary="Your API tokens; an admin sees everyone's", response_model=list[Token])
-def tokens(person: Anyone, office: AppContextDep) -> list[Row]:
-    found = office.database.rows(Query(f"SELECT * FROM api_tokens WHERE {_WITHIN_REACH} ORDER BY id", person._asdict()))
-    return [local(row, office.site.zone) for row in found]
+@router.get("/tokens", summary="Your API tokens; an admin sees everyone's", response_model=list[ApiToken])
+def tokens(principal: PrincipalDep, context: AppContextDep) -> list[Row]:
+    return localize_all(queries.tokens(context.database, principal), context.site.zone)
 
 
 @router.post("/tokens", summary="Make an API token", status_code=201, response_model=IssuedToken)
-def add_token(new: NewToken, person: Anyone, office: AppContextDep) -> Row:
-    if not person.may(new.role):
+def add_token(new: NewToken, principal: PrincipalDep, context: AppContextDep) -> Row:
+    if not principal.has_role(new.role):
         raise Refusal(403, f"needs_{new.role}", "A token's role can be no higher than your own")
-    secret, account = f"tn_{secrets.token_urlsafe(32)}", _account_of(person)
-    sql = f"""INSERT INTO api_tokens (digest, account, label, role) SELECT %(digest)s, %(account)s, %(label)s, %(role)s
-              WHERE (SELECT count(*) FROM api_tokens WHERE account = %(account)s) < {MAX_TOKENS} RETURNING *"""
-    values = vars(new) | {"digest": keys.digest(office, secret, account), "account": account}
-    if not (added := office.database.one(Query(sql, values))):
+    _require_account(principal)
+    secret = credentials.new_api_token()
+    digest = credentials.account_digest(secret)
+    token = queries.insert_token(context.database, digest, principal.name, new.label, new.role)
+    if not token:
         raise Refusal(409, "too_many_tokens", f"An account may have {MAX_TOKENS} tokens. Revoke one", n=MAX_TOKENS)
-    return local(added, office.site.zone) | {"token": secret}
+    return local(token, context.site.zone) | {"token": secret}
 
 
 @router.delete("/tokens/{id}", summary="Revoke an API token", status_code=204)
-def revoke_token(id: Serial, person: Anyone, office: AppContextDep) -> None:
-    sql = f"DELETE FROM api_tokens WHERE id = %(id)s AND {_WITHIN_REACH} RETURNING id"
-    if not office.database.one(Query(sql, person._asdict() | {"id": id})):
+def revoke_token(id: Serial, principal: PrincipalDep, context: AppContextDep) -> None:
+    if not queries.delete_token(context.database, id, principal):
         raise Refusal(404, "no_token", "There is no such token")
 
 
-def _account_of(person: Person) -> str:
-    if person.name == SITE_TOKEN:
+def _check_change(roles: dict[str, Role], name: str, *, stays_admin: bool) -> None:
+    """Refuses a change to an account that does not exist, or one that would leave no admin."""
+    if name not in roles:
+        raise Refusal(404, "no_account", "There is no such account")
+    admins = [account for account, role in roles.items() if role == "admin"]
+    if admins == [name] and not stays_admin:
+        raise Refusal(409, "last_admin", "This is the only admin. Make another first")
+
+
+def _require_account(principal: Principal) -> None:
+    if not principal.has_account:
         raise Refusal(409, "no_own_account", "The site's token is not an account. Make an account and sign in to it")
-    return person.name

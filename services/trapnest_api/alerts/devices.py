@@ -1,55 +1,71 @@
 """Raises and ends the alerts about cameras, readers and the pictures of nests."""
 
 import time
+from typing import NamedTuple
 
+from trapnest.coded_text import CodedText
+from trapnest.site import Site
 from trapnest.store.alerts import Alert, keep_alerts
+from trapnest_api.alerts import queries
 from trapnest_api.alerts.signs import DEVICE_KINDS, PICTURE_KINDS, device_alert, picture_alert
 from trapnest_api.context import AppContext
-from trapnest_api.database import Connection
-from trapnest_api.queries import SILENT_AFTER_S
+from trapnest_api.database import Connection, Row
 
-PATIENCE_S = 60  # a camera restarts, or an office comes back and hears its first heartbeats, within this
+GRACE_PERIOD_S = 60  # a camera restarts, or an office comes back and gets its first heartbeats, within this
+
+
+class _SiteDevice(NamedTuple):
+    """Identifies a camera, or the reader of a nest."""
+
+    kind: str
+    barn: str
+    device: str
 
 
 class DeviceWatch:
-    def __init__(self, office: AppContext) -> None:
-        self._office = office
-        self._down_since_s: dict[tuple[str, str, str], float] = {}
+    """The background job that alerts about a device once it has been down for the grace period."""
+
+    def __init__(self, context: AppContext) -> None:
+        self._context = context
+        self._down_since_s: dict[_SiteDevice, float] = {}
 
     def __call__(self) -> None:
-        site, now_s = self._office.site, time.monotonic()
-        devices = {("camera", barn.id, camera.id) for barn in site.barns for camera in barn.cameras}
-        devices |= {("reader", barn.id, nest.id) for barn in site.barns for nest in barn.nests}
-        with self._office.database.transaction() as connection:
-            rows = connection.execute(
-                """SELECT kind, barn, device, coalesce(CASE WHEN NOT ok THEN detail END, reason, '') AS detail,
-                    coalesce(date_part('epoch', now() - start), 0) AS blind_s,
-                    EXISTS (SELECT FROM alerts a WHERE ended IS NULL AND subject = barn || '/' || device
-                        AND a.kind = ANY(%s)) AS raised
-                FROM devices
-                FULL JOIN (SELECT * FROM gaps WHERE "end" IS NULL AND NOT retracted AND nest IS NULL) g
-                    USING (barn, kind, device)
-                WHERE NOT ok OR heard < now() - make_interval(secs => %s) OR ok IS NULL""",
-                [list(DEVICE_KINDS), SILENT_AFTER_S],
-            )
-            down = {key: row for row in rows if (key := (row["kind"], row["barn"], row["device"])) in devices}
-            self._down_since_s = {key: self._down_since_s.get(key, now_s) for key in down}
-            standing = [
-                device_alert(*key, row["detail"])
-                for key, row in down.items()
-                if row["raised"] or max(row["blind_s"], now_s - self._down_since_s[key]) >= PATIENCE_S
-            ]
-            keep_alerts(connection, DEVICE_KINDS, standing)
-            working = {(barn, device) for kind, barn, device in devices - down.keys() if kind == "camera"}
-            keep_alerts(connection, PICTURE_KINDS, _picture_alerts(connection, working))
+        in_site = _devices_of(self._context.site)
+        with self._context.database.transaction() as connection:
+            down = {}
+            for row in queries.devices_down(connection):
+                device = _SiteDevice(row["kind"], row["barn"], row["device"])
+                if device in in_site:
+                    down[device] = row
+            keep_alerts(connection, DEVICE_KINDS, self._device_alerts(down))
+            keep_alerts(connection, PICTURE_KINDS, _picture_alerts(connection, working=in_site - down.keys()))
+
+    def _device_alerts(self, down: dict[_SiteDevice, Row]) -> list[Alert]:
+        now_s = time.monotonic()
+        self._down_since_s = {device: self._down_since_s.get(device, now_s) for device in down}
+        alerts = []
+        for device, row in down.items():
+            down_for_s = max(row["gap_s"], now_s - self._down_since_s[device])
+            # An alert from before this service started stays open, with no second grace period.
+            if row["has_alert"] or down_for_s >= GRACE_PERIOD_S:
+                detail_coded = CodedText(**row["detail_coded"]) if row["detail_coded"] else None
+                alerts.append(device_alert(*device, row["detail"], detail_coded))
+        return alerts
 
 
-def _picture_alerts(connection: Connection, cameras: set[tuple[str, str]]) -> list[Alert]:
-    """For the nests of these cameras that have been unknown for some time. A moved camera has one for all its nests."""
-    rows = connection.execute(
-        """SELECT barn, device, nest, fault FROM gaps
-        WHERE "end" IS NULL AND NOT retracted AND nest IS NOT NULL AND start <= now() - make_interval(secs => %s)""",
-        [PATIENCE_S],
-    )
-    alerts = [picture_alert(**row) for row in rows if (row["barn"], row["device"]) in cameras]
-    return list({(alert.kind, alert.subject): alert for alert in alerts}.values())
+def _devices_of(site: Site) -> set[_SiteDevice]:
+    devices: set[_SiteDevice] = set()
+    for barn in site.barns:
+        devices.update(_SiteDevice("camera", barn.id, camera.id) for camera in barn.cameras)
+        devices.update(_SiteDevice("reader", barn.id, nest.id) for nest in barn.nests)
+    return devices
+
+
+def _picture_alerts(connection: Connection, working: set[_SiteDevice]) -> list[Alert]:
+    """Leaves out the nests of a camera that is down, since that has an alert of its own."""
+    alerts = {}
+    for row in queries.picture_faults(connection, older_than_s=GRACE_PERIOD_S):
+        if _SiteDevice("camera", row["barn"], row["device"]) in working:
+            alert = picture_alert(**row)
+            alerts[alert.kind, alert.subject] = alert  # all nests of a moved camera give the same one
+    return list(alerts.values())

@@ -1,12 +1,19 @@
-"""The signs that a bird or a device needs a person. Days that were not observed are no sign of anything."""
+"""The rules of every alert that the api raises: when it applies, and its kind, subject, English and facts.
 
-from collections.abc import Callable, Sequence
+A page words an alert from its kind and its facts. Each change of text or facts is delivered anew to other systems, so
+neither should hold a value that keeps changing.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from trapnest.messages import FaultCode
+from trapnest.coded_text import CodedText
+from trapnest.messages import FaultCode, ServiceProblem
 from trapnest.picture_faults import WORDING
+from trapnest.site.sensors import Value
 from trapnest.store.alerts import Alert
+from trapnest.zone_messages import DeterrentState, GuardState, ZoneState
 from trapnest_api.records.species import Biology
 from trapnest_api.records.traits import Laying
 from trapnest_api.records.watch import ObservedTime
@@ -14,68 +21,248 @@ from trapnest_api.records.watch import ObservedTime
 BIRD_KINDS = ("broody", "stopped_laying", "band_lost")
 DEVICE_KINDS = ("camera_blind", "camera_obscured", "reader_dead")
 PICTURE_KINDS = ("nest_unknown", "camera_moved")
-BROODING_D = 3
+SENSOR_KINDS = ("sensor_high", "sensor_low", "sensor_silent")
+GUARD_KINDS = (
+    "deterrent_stuck",
+    "deterrent_unreachable",
+    "deterrent_misfired",
+    "zone_model",
+    "zone_unseen",
+    "zone_late",
+    "zone_ahead",
+)
+HEALTH_KINDS = ("disk_filling", "wrong_clock", "service_down")
+
+
+def _detail_facts(detail: str, detail_coded: CodedText | None) -> dict[str, object]:
+    """Returns the facts for a device's own account of its fault."""
+    if detail_coded is None:
+        return {"detail": detail}
+    return {"detail": detail, "detail_coded": detail_coded.shortened().model_dump()}
+
+
+# Birds. Days that were not observed are no sign of anything, so these rules count observed days only.
+
+BROODY_WINDOW_D = 3
 BROODY_H_A_DAY = 6  # a laying bird sits for one or two
-IN_LAY_EGGS = 3
-FORGOTTEN_D = 45  # after which she is out of season, and no longer news
-RECENT_EGGS = 10
+IN_LAY_EGGS = 3  # with fewer she has not come into lay
+OUT_OF_SEASON_D = 45  # after so long with no egg she is out of season, and no longer news
+RECENT_EGGS = 10  # her usual nests are those of these eggs
+MIN_UNREAD_EGGS = 2  # one may be any missed read
+
+_ONE_DAY = timedelta(days=1)
 
 
 class Lately(NamedTuple):
+    """What one bird has been doing recently."""
+
     bird: str
     layings: Sequence[Laying]
-    last_heard: date
+    last_read: date
+    """The day on which her band was last read."""
     sat_h: float
-    """In the last `BROODING_D` days."""
+    """The hours that she sat in the last `BROODY_WINDOW_D` days."""
 
 
 def bird_alert(
-    lately: Lately, watch: ObservedTime, biology: Biology, today: date, unread_eggs: Callable[[set[str]], int]
+    activity: Lately,
+    observed: ObservedTime,
+    species: Biology,
+    today: date,
+    count_unread_eggs: Callable[[set[str]], int],
 ) -> Alert | None:
-    """`unread_eggs` counts those laid with no band read, in the given nests, since she was last heard."""
-    laid = sorted((laying for laying in lately.layings if laying.eggs), key=lambda laying: laying.day)
-    last_egg, yesterday = laid[-1].day if laid else date.min, today - timedelta(1)
-    hours = round(lately.sat_h / BROODING_D)
-    watched = watch.observed_d(today - timedelta(BROODING_D), today) >= BROODING_D / 2
-    if hours >= BROODY_H_A_DAY and (today - last_egg).days > biology.egg_every_d and watched:
-        text = f"{lately.bird} seems broody: she sits about {hours} hours a day and does not lay"
-        return Alert("broody", lately.bird, text, {"bird": lately.bird, "hours": hours})
-    if len(laid) < IN_LAY_EGGS or (today - last_egg).days > FORGOTTEN_D:
+    """Returns the one alert that best explains why a bird shows no eggs, if any does.
+
+    `count_unread_eggs` counts the eggs laid with no band read, in the given nests, since her band was last read.
+    """
+    bird = activity.bird
+    laid = sorted((laying for laying in activity.layings if laying.eggs), key=lambda laying: laying.day)
+    last_egg = laid[-1].day if laid else date.min
+    days_since_egg = (today - last_egg).days
+    yesterday = today - _ONE_DAY
+
+    hours_a_day = round(activity.sat_h / BROODY_WINDOW_D)
+    egg_is_overdue = days_since_egg > species.egg_every_d
+    if hours_a_day >= BROODY_H_A_DAY and egg_is_overdue and _was_mostly_observed(observed, today):
+        return _broody_alert(bird, hours_a_day)
+
+    was_in_lay = len(laid) >= IN_LAY_EGGS and days_since_egg <= OUT_OF_SEASON_D
+    if not was_in_lay:
         return None
-    silent_d = watch.observed_d(lately.last_heard + timedelta(1), yesterday)
-    if silent_d >= 2 * biology.egg_every_d + 1:
-        unread = unread_eggs({laying.nest for laying in laid[-RECENT_EGGS:] if laying.nest})
-        if unread >= max(2, silent_d / biology.egg_every_d / 2):
-            text = (
-                f"{lately.bird}'s band seems lost: it was last read on {lately.last_heard}, "
-                f"and her nests have since had {unread} more eggs than usual with no band read"
-            )
-            return Alert(
-                "band_lost", lately.bird, text, {"bird": lately.bird, "day": str(lately.last_heard), "n": unread}
-            )
-    if watch.observed_d(last_egg + timedelta(1), yesterday) >= 3 * biology.egg_every_d + 3:
-        text = f"{lately.bird} has stopped laying: her last egg was on {last_egg}"
-        return Alert("stopped_laying", lately.bird, text, {"bird": lately.bird, "day": str(last_egg)})
+
+    unread_d = observed.observed_d(activity.last_read + _ONE_DAY, yesterday)
+    if _has_missed_two_eggs(unread_d, species):
+        usual_nests = {laying.nest for laying in laid[-RECENT_EGGS:] if laying.nest}
+        unread_eggs = count_unread_eggs(usual_nests)
+        expected_eggs = unread_d / species.egg_every_d
+        if unread_eggs >= max(MIN_UNREAD_EGGS, expected_eggs / 2):
+            return _band_lost_alert(bird, activity.last_read, unread_eggs)
+
+    if _is_longer_than_a_pause(observed.observed_d(last_egg + _ONE_DAY, yesterday), species):
+        return _stopped_laying_alert(bird, last_egg)
     return None
 
 
-def device_alert(kind: str, barn: str, device: str, detail: str) -> Alert:
-    """`detail` is what its heartbeat last said was wrong."""
-    facts, subject = {"barn": barn, "device": device, "detail": detail}, f"{barn}/{device}"
+def _was_mostly_observed(observed: ObservedTime, today: date) -> bool:
+    return observed.observed_d(today - timedelta(BROODY_WINDOW_D), today) >= BROODY_WINDOW_D / 2
+
+
+def _has_missed_two_eggs(observed_d: float, species: Biology) -> bool:
+    """Two laying intervals have passed, with a day to spare."""
+    return observed_d >= 2 * species.egg_every_d + 1
+
+
+def _is_longer_than_a_pause(observed_d: float, species: Biology) -> bool:
+    """Three laying intervals have passed, with three days to spare for a pause between clutches."""
+    return observed_d >= 3 * species.egg_every_d + 3
+
+
+def _broody_alert(bird: str, hours_a_day: int) -> Alert:
+    text = f"{bird} seems broody: she sits about {hours_a_day} hours a day and does not lay"
+    return Alert("broody", bird, text, {"bird": bird, "hours": hours_a_day})
+
+
+def _band_lost_alert(bird: str, last_read: date, unread_eggs: int) -> Alert:
+    text = (
+        f"{bird}'s band seems lost: it was last read on {last_read}, "
+        f"and her nests have since had {unread_eggs} more eggs than usual with no band read"
+    )
+    return Alert("band_lost", bird, text, {"bird": bird, "day": str(last_read), "n": unread_eggs})
+
+
+def _stopped_laying_alert(bird: str, last_egg: date) -> Alert:
+    text = f"{bird} has stopped laying: her last egg was on {last_egg}"
+    return Alert("stopped_laying", bird, text, {"bird": bird, "day": str(last_egg)})
+
+
+# Cameras, readers and the pictures of nests.
+
+
+def device_alert(kind: str, barn: str, device: str, detail: str, detail_coded: CodedText | None = None) -> Alert:
+    """Returns the alert for a camera or reader that is down. `detail` is what its heartbeat last said was wrong."""
+    subject = f"{barn}/{device}"
+    facts = {"barn": barn, "device": device, **_detail_facts(detail, detail_coded)}
     if kind == "reader":
         text = f"The reader of nest {device} in barn {barn} does not answer. Check its power and cable"
         return Alert("reader_dead", subject, text, facts)
-    if "blank" in detail or "obscured" in detail:
+    if _shows_nothing(detail, detail_coded):
         text = f"Camera {device} in barn {barn} shows nothing. Wipe its lens, and check its lamp"
         return Alert("camera_obscured", subject, text, facts)
     text = f"Camera {device} in barn {barn} sends no picture. Check its power and cable"
     return Alert("camera_blind", subject, text, facts)
 
 
+def _shows_nothing(detail: str, detail_coded: CodedText | None) -> bool:
+    """Our camera service says so with a code. Another maker's heartbeat has only its own words to go by."""
+    if detail_coded and detail_coded.code != "verbatim":
+        return detail_coded.code == "camera.blank"
+    return "blank" in detail or "obscured" in detail
+
+
 def picture_alert(barn: str, device: str, nest: str, fault: FaultCode) -> Alert:
+    """Returns the alert for a nest that cannot be counted. A moved camera has one alert for all its nests."""
     problem, cure = WORDING[fault]
     if fault == "moved":
         text = f"Camera {device} in barn {barn} has been moved, so its nests are not counted. {cure}"
         return Alert("camera_moved", f"{barn}/{device}", text, {"barn": barn, "device": device})
     text = f"Nest {nest} in barn {barn} cannot be counted: the picture {problem}. {cure}"
     return Alert("nest_unknown", f"{barn}/{nest}", text, {"barn": barn, "device": device, "nest": nest, "fault": fault})
+
+
+# Sensors.
+
+SENSOR_SILENT_AFTER_H = 2  # battery sensors report about once an hour
+
+
+class RecentReadings(NamedTuple):
+    """The range of the last few minutes' readings of one sensor's value."""
+
+    barn: str
+    nest: str
+    """It is empty for a sensor of the whole barn."""
+    sensor: str
+    name: str
+    lowest: float
+    highest: float
+    is_silent: bool
+
+
+def sensor_alerts(readings: RecentReadings, value: Value) -> Iterator[Alert]:
+    """Yields the alerts of a value that has limits."""
+    place = "/".join(part for part in (readings.barn, readings.nest, readings.sensor) if part)
+    subject = f"{place}/{value.name}"
+    facts = {"place": place, "name": value.name}
+
+    def limit_alert(kind: str, side: str, limit: float) -> Alert:
+        amount = f"{limit:g} {value.unit}".strip()
+        return Alert(kind, subject, f"At {place}, {value.name} is {side} {amount}.", facts | {"limit": amount})
+
+    if readings.is_silent:
+        text = f"Sensor {place} has given no {value.name} for {SENSOR_SILENT_AFTER_H} hours."
+        yield Alert("sensor_silent", subject, text, facts)
+    if value.high is not None and readings.highest > value.high:
+        yield limit_alert("sensor_high", "above", value.high)
+    if value.low is not None and readings.lowest < value.low:
+        yield limit_alert("sensor_low", "below", value.low)
+
+
+# The guard's deterrents and zones.
+
+# A zone whose cause is `camera` has no entry, since a blind camera has an alert of its own.
+_ZONE_ALERTS_BY_CAUSE = {
+    "model": ("zone_model", "its model cannot look. "),
+    "no_looks": ("zone_unseen", "no looks come. Check its camera and the detector"),
+    "late": ("zone_late", "its looks come too late to act on. Check the camera's clock, and the load"),
+    "ahead": ("zone_ahead", "its looks are dated in the future. Set the camera's clock"),
+}
+
+
+def guard_alerts(barn: str, state: GuardState) -> list[Alert]:
+    """Returns the alerts that follow from the state of one barn's guard."""
+    alerts = [_deterrent_alert(barn, each) for each in state.deterrents if each.fault or each.misfire]
+    for zone in state.zones:
+        if zone.state == "blind" and zone.cause in _ZONE_ALERTS_BY_CAUSE:
+            alerts.append(_zone_alert(barn, zone, *_ZONE_ALERTS_BY_CAUSE[zone.cause]))
+    return alerts
+
+
+def _deterrent_alert(barn: str, deterrent: DeterrentState) -> Alert:
+    if deterrent.stuck:
+        kind = "deterrent_stuck"
+        problem = "may still be on, and cannot be switched off. Cut its power"
+    elif deterrent.fault:
+        kind = "deterrent_unreachable"
+        problem = "cannot be reached, so it cannot fire, and is not known to be off"
+    else:
+        kind = "deterrent_misfired"
+        problem = "did not go on when it was last fired. Check it, then test it"
+    text = f"Deterrent {deterrent.id} of {barn} {problem}"
+    return Alert(kind, f"{barn}/{deterrent.id}", text, {"barn": barn, "deterrent": deterrent.id})
+
+
+def _zone_alert(barn: str, zone: ZoneState, kind: str, problem: str) -> Alert:
+    text = f"Zone {zone.id} of {barn} is not guarded: {problem}"
+    facts: dict[str, object] = {"barn": barn, "zone": zone.id, "detail": ""}
+    if zone.cause == "model":  # the other causes' details change with every look
+        text += zone.detail
+        facts |= _detail_facts(zone.detail, zone.detail_coded)
+    return Alert(kind, f"{barn}/{zone.id}", text, facts)
+
+
+# Disks, clocks and services.
+
+
+def problem_alert(problem: ServiceProblem) -> Alert:
+    """Returns the alert for a filling disk or a wrong clock."""
+    place = problem.subject
+    if problem.kind == "disk_filling":
+        text = f"The disk of {place} has {problem.amount:.0f} MB left. Free some space; old pictures go first."
+        return Alert(problem.kind, place, text, {"place": place, "megabytes": round(problem.amount)})
+    minutes = f"{round(problem.amount / 60):+d}"
+    text = f"The clock of {place} is out by {minutes} minutes. Set it, and give it a time server."
+    return Alert(problem.kind, place, text, {"place": place, "minutes": minutes})
+
+
+def service_down_alert(service: str) -> Alert:
+    text = f"The service {service} is not running. See its log, or run `trapnest doctor`."
+    return Alert("service_down", service, text, {"service": service})

@@ -1,1 +1,1 @@
-"""Each barn as it is now."""
+"""The live view of each barn: its nests, its devices and the day so far."""

@@ -1,1 +1,1 @@
-"""What the connector has sent to other systems, and what waits."""
+"""What the connector has sent to other systems, and what it still has to send."""

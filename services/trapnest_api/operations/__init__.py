@@ -1,1 +1,1 @@
-"""Whether the site is well, and how often its record is right."""
+"""The site's health and metrics, and the check of its record against what people saw."""

@@ -1,20 +1,22 @@
-"""Scores the record against what people saw with their own eyes."""
+"""Scores the record against what people saw, by greedy one-to-one matching, with Wilson score intervals."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from math import sqrt
 from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
-SLACK = timedelta(minutes=3)  # a wristwatch, and a time that was noted to the minute
-_Z = 1.96
+TIME_TOLERANCE = timedelta(minutes=3)  # allows for a wristwatch, and for a time that was noted to the minute
+_Z_95 = 1.96  # the normal quantile of a 95% interval
 
-Outcome = Literal["right", "wrong_bird", "band_unread", "wrong_eggs", "missed", "extra"]
+CheckOutcome = Literal["right", "wrong_bird", "band_unread", "wrong_eggs", "missed", "extra"]
 
 
-class Sighting(NamedTuple):
+class NotedSighting(NamedTuple):
+    """A bird whom a person saw in a nest, and the eggs that she laid there."""
+
     id: int
     barn: str
     nest: str
@@ -23,7 +25,7 @@ class Sighting(NamedTuple):
     eggs: int
 
 
-class Recorded(NamedTuple):
+class UncorrectedVisit(NamedTuple):
     """A visit as the counter had it, before anyone's correction."""
 
     id: str
@@ -39,13 +41,31 @@ class Recorded(NamedTuple):
     """Whether all of it lies within a watch, so that an egg laid in it would have been noted."""
 
 
-class Finding(NamedTuple):
-    outcome: Outcome
-    sighting: Sighting | None
-    visit: Recorded | None
+class CheckResult(NamedTuple):
+    """A sighting and the visit that was matched to it. Either may have no counterpart."""
+
+    outcome: CheckOutcome
+    sighting: NotedSighting | None
+    visit: UncorrectedVisit | None
+
+    @property
+    def has_egg(self) -> bool:
+        """Whether the person or the counter found an egg."""
+        return any(side.eggs for side in (self.sighting, self.visit) if side)
 
 
-class Share(BaseModel):
+class _CandidatePair(NamedTuple):
+    """A sighting and a visit that may be the same. Pairs sort best first."""
+
+    is_other_bird: bool
+    time_apart: timedelta
+    sighting_id: int
+    visit_id: str
+
+
+class Proportion(BaseModel):
+    """How many were right, of how many."""
+
     right: int
     of: int
     low: float | None = Field(description="The ends of the 95% Wilson interval; null where nothing was checked")
@@ -53,56 +73,99 @@ class Share(BaseModel):
 
 
 class Accuracy(BaseModel):
-    layings: Share = Field(description="Right by bird and eggs, of those where either side has an egg")
-    visits: Share = Field(description="The same, with the visits that were noted with no egg")
-    bands: Share = Field(description="The right bird, of the noted visits that were recorded")
-    flagged: Share = Field(description="Sent to review, of the recorded visits that were wrong")
+    """How often the record agreed with what people saw."""
+
+    layings: Proportion = Field(description="Right by bird and eggs, of those where either side has an egg")
+    visits: Proportion = Field(description="The same, with the visits that were noted with no egg")
+    bands: Proportion = Field(description="The right bird, of the noted visits that were recorded")
+    flagged: Proportion = Field(description="Sent to review, of the recorded visits that were wrong")
 
 
-def compare(sightings: Sequence[Sighting], visits: Sequence[Recorded]) -> list[Finding]:
-    """Each visit answers for one sighting at most. Her own visit is preferred, then the nearest in time."""
-    by_nest = defaultdict(list)
+def compare(sightings: Sequence[NotedSighting], visits: Sequence[UncorrectedVisit]) -> list[CheckResult]:
+    """Returns a result for each sighting, and one for each recorded laying that the watchers did not see."""
+    matches = _match(sightings, visits)
+    results = []
+    for sighting in sightings:
+        match = matches.get(sighting.id)
+        results.append(CheckResult(_outcome(sighting, match), sighting, match))
+    matched_ids = {visit.id for visit in matches.values()}
     for visit in visits:
-        by_nest[visit.barn, visit.nest].append(visit)
-    pairs = [
-        (seen.bird not in (visit.tag, visit.bird), apart, seen.id, visit)
-        for seen in sightings
-        for visit in by_nest[seen.barn, seen.nest]
-        if (apart := max(visit.start - seen.time, seen.time - (visit.end or seen.time), timedelta())) <= SLACK
-    ]
-    matched: dict[int, Recorded] = {}
-    taken: set[str] = set()
-    for _, _, sighting, visit in sorted(pairs, key=lambda pair: (*pair[:3], pair[3].id)):
-        if sighting not in matched and visit.id not in taken:
-            matched[sighting] = visit
-            taken.add(visit.id)
-    findings = [Finding(_outcome(seen, matched.get(seen.id)), seen, matched.get(seen.id)) for seen in sightings]
-    return findings + [Finding("extra", None, v) for v in visits if v.eggs and v.watched and v.id not in taken]
+        if visit.eggs and visit.watched and visit.id not in matched_ids:
+            results.append(CheckResult("extra", None, visit))
+    return results
 
 
-def accuracy_of(findings: Sequence[Finding]) -> Accuracy:
-    layings = [f for f in findings if (f.sighting and f.sighting.eggs) or (f.visit and f.visit.eggs)]
+def accuracy_of(results: Sequence[CheckResult]) -> Accuracy:
+    matched = [result for result in results if result.sighting and result.visit]
+    wrong_visits = [result.visit for result in results if result.visit and result.outcome != "right"]
     return Accuracy(
-        layings=_share(f.outcome == "right" for f in layings),
-        visits=_share(f.outcome == "right" for f in findings),
-        bands=_share(f.outcome in ("right", "wrong_eggs") for f in findings if f.sighting and f.visit),
-        flagged=_share(f.visit.review for f in findings if f.visit and f.outcome != "right"),
+        layings=_share_right([result for result in results if result.has_egg]),
+        visits=_share_right(results),
+        bands=_proportion([result.outcome in ("right", "wrong_eggs") for result in matched]),
+        flagged=_proportion([visit.review for visit in wrong_visits]),
     )
 
 
-def _outcome(seen: Sighting, visit: Recorded | None) -> Outcome:
+def _match(sightings: Sequence[NotedSighting], visits: Sequence[UncorrectedVisit]) -> dict[int, UncorrectedVisit]:
+    """Returns the visit of each sighting, by its id. The same bird's visit is preferred, then the nearest in time."""
+    unmatched_visits = {visit.id: visit for visit in visits}
+    matches = {}
+    for pair in sorted(_candidate_pairs(sightings, visits)):
+        if pair.sighting_id not in matches and pair.visit_id in unmatched_visits:
+            matches[pair.sighting_id] = unmatched_visits.pop(pair.visit_id)
+    return matches
+
+
+def _candidate_pairs(sightings: Sequence[NotedSighting], visits: Sequence[UncorrectedVisit]) -> list[_CandidatePair]:
+    visits_by_nest = defaultdict(list)
+    for visit in visits:
+        visits_by_nest[visit.barn, visit.nest].append(visit)
+    pairs = []
+    for sighting in sightings:
+        for visit in visits_by_nest[sighting.barn, sighting.nest]:
+            time_apart = _time_apart(sighting.time, visit)
+            if time_apart <= TIME_TOLERANCE:
+                pairs.append(_CandidatePair(not _is_same_bird(sighting, visit), time_apart, sighting.id, visit.id))
+    return pairs
+
+
+def _time_apart(time: datetime, visit: UncorrectedVisit) -> timedelta:
+    """Returns how far a time lies outside a visit."""
+    if time < visit.start:
+        return visit.start - time
+    if visit.end and time > visit.end:
+        return time - visit.end
+    return timedelta()
+
+
+def _is_same_bird(sighting: NotedSighting, visit: UncorrectedVisit) -> bool:
+    return sighting.bird in (visit.tag, visit.bird)
+
+
+def _outcome(sighting: NotedSighting, visit: UncorrectedVisit | None) -> CheckOutcome:
     if visit is None:
         return "missed"
-    if seen.bird not in (visit.tag, visit.bird):
-        return "wrong_bird" if visit.tag else "band_unread"
-    return "right" if visit.eggs == seen.eggs else "wrong_eggs"
+    if not visit.tag:
+        return "band_unread"
+    if not _is_same_bird(sighting, visit):
+        return "wrong_bird"
+    if visit.eggs != sighting.eggs:
+        return "wrong_eggs"
+    return "right"
 
 
-def _share(answers: Iterable[bool]) -> Share:
-    marks = list(answers)
-    right, count = sum(marks), len(marks)
-    if not count:
-        return Share(right=0, of=0, low=None, high=None)
-    centre, reach = right + _Z**2 / 2, _Z * sqrt(right * (count - right) / count + _Z**2 / 4)
-    low, high = (round(abs(centre + side * reach) / (count + _Z**2), 4) for side in (-1, 1))
-    return Share(right=right, of=count, low=low, high=high)
+def _share_right(results: Sequence[CheckResult]) -> Proportion:
+    return _proportion([result.outcome == "right" for result in results])
+
+
+def _proportion(successes: list[bool]) -> Proportion:
+    right = successes.count(True)
+    total = len(successes)
+    if not total:
+        return Proportion(right=0, of=0, low=None, high=None)
+    centre = right + _Z_95**2 / 2
+    margin = _Z_95 * sqrt(right * (total - right) / total + _Z_95**2 / 4)
+    denominator = total + _Z_95**2
+    low = abs(centre - margin) / denominator  # rounding error could otherwise give -0.0
+    high = (centre + margin) / denominator
+    return Proportion(right=right, of=total, low=round(low, 4), high=round(high, 4))

@@ -1,1 +1,1 @@
-"""Nests before, during and after visits, as the barns sent them."""
+"""The pictures of nests before, during and after visits, as the barns sent them."""

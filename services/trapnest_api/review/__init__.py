@@ -1,1 +1,1 @@
-"""Doubtful visits, and the corrections that people make."""
+"""The review of doubtful visits, and the corrections that people make."""

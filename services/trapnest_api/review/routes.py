@@ -1,110 +1,62 @@
-"""The queue of doubtful visits, and corrections."""
+"""The routes for the queue of doubtful visits, and for corrections."""
 
-from datetime import datetime
 from typing import Annotated
 
 import fastapi
 from fastapi import APIRouter
-from pydantic import BaseModel, ConfigDict, Field
 
-from trapnest.messages import Count, Name, Tag
-from trapnest.site import Site
+from trapnest.coded_text import CodedText
+from trapnest.messages import Name
 from trapnest_api.accounts.access import Worker
-from trapnest_api.barn.routes import NamedVisit
 from trapnest_api.collection.coding import retrace
 from trapnest_api.context import AppContext, AppContextDep
-from trapnest_api.database import Query, Row, Serial
+from trapnest_api.database import Row, Serial
 from trapnest_api.filters import NestFilter
-from trapnest_api.listing import Listing, local
-from trapnest_api.review import corrections
-from trapnest_api.review.reasons import Reason, read_reason
-from trapnest_api.review.suspects import Suspect, suspects
-from trapnest_api.rows import VisitRow
+from trapnest_api.listing import Listing, local, localize_all
+from trapnest_api.review import corrections, queries
+from trapnest_api.review.models import BandMatch, CorrectionRow, NewCorrection, VisitReason, VisitReview
+from trapnest_api.visits.models import NamedVisit
+from trapnest_api.visits.queries import require_visit
 
 router = APIRouter(tags=["review"])
 
-MOST_MATCHES = 8
-_CORRECTIONS = """
-    SELECT c.*, barn, nest, start, bird_of(c.tag, start) AS bird, bird_of(former_tag, start) AS former_bird
-    FROM corrections c JOIN visits v ON v.id = c.visit"""
-
-
-class CorrectionRow(BaseModel):
-    id: int
-    visit: str
-    barn: str
-    nest: str
-    start: datetime
-    time: datetime
-    author: str
-    tag: str | None
-    bird: str | None
-    eggs: int
-    former_tag: str | None
-    former_bird: str | None
-    former_eggs: int | None
-    undone: datetime | None
-    undone_by: str | None
-
-
-class Case(BaseModel):
-    visit: VisitRow
-    reasons: list[Reason]
-    birds: list[Suspect]
-    corrections: list[CorrectionRow] = Field(description="Newest first")
-
-
-class Ruling(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    tag: Tag | None = Field(description="The band that she wore; null if nobody can tell")
-    eggs: Count
-
-
-class BandMatch(BaseModel):
-    tag: str
-    bird: str | None
-
-
-def _in_nests(wanted: NestFilter) -> str:
-    return "".join(f" AND {name} = %({name})s" for name in NestFilter.model_fields if getattr(wanted, name))
-
-
-def _queue(wanted: NestFilter, _: Site) -> Query:
-    sql = """SELECT *, review_worth(confidence, eggs, start) AS worth, bird_of(tag, start) AS bird
-             FROM visits WHERE review AND NOT retracted"""
-    return Query(sql + _in_nests(wanted), vars(wanted))
-
-
-def _corrections(wanted: NestFilter, _: Site) -> Query:
-    return Query(f"{_CORRECTIONS} WHERE true{_in_nests(wanted)}", vars(wanted))
-
-
-_QUEUE_COLUMNS = ("id", "barn", "nest", "tag", "bird", "start", "end", "eggs", "basis", "confidence")
 Listing(
-    "review",
-    "Doubtful visits, most useful first",
-    NamedVisit,
-    NestFilter,
-    _queue,
-    ("worth", "id"),
-    True,
-    _QUEUE_COLUMNS,
+    name="review",
+    summary="Doubtful visits, most useful first",
+    row=NamedVisit,
+    filter=NestFilter,
+    query=queries.review_queue,
+    key=("worth", "id"),
+    newest_first=True,
+    columns=("id", "barn", "nest", "tag", "bird", "start", "end", "eggs", "basis", "confidence"),
 ).add_to(router)
-Listing("corrections", "Corrections", CorrectionRow, NestFilter, _corrections, ("id",), True).add_to(router)
+
+Listing(
+    name="corrections",
+    summary="Corrections",
+    row=CorrectionRow,
+    filter=NestFilter,
+    query=queries.corrections,
+    key=("id",),
+    newest_first=True,
+).add_to(router)
 
 
-@router.get("/review/{visit}", summary="Any visit, with its reasons, likely birds and corrections", response_model=Case)
-def case(visit: Name, office: AppContextDep) -> Row:
-    zone = office.site.zone
-    with office.database.transaction() as connection:
-        found = corrections.standing_visit(connection, visit)
-        made = connection.execute(f"{_CORRECTIONS} WHERE visit = %s ORDER BY c.id DESC LIMIT 100", [visit])
+@router.get(
+    "/review/{visit}",
+    name="case",
+    summary="Any visit, with its reasons, likely birds and corrections",
+    response_model=VisitReview,
+)
+def visit_review(visit: Name, context: AppContextDep) -> Row:
+    zone = context.site.zone
+    with context.database.transaction() as connection:
+        visit_row = require_visit(connection, visit)
         return {
-            "visit": local(found, zone),
-            "reasons": [read_reason(text) for text in found["reasons"]],
-            "birds": [local(row, zone) for row in suspects(connection, found)],
-            "corrections": [local(row, zone) for row in made],
+            "visit": local(visit_row, zone),
+            "reasons": [VisitReason.from_coded(CodedText(**reason)) for reason in visit_row["reasons_coded"]],
+            "birds": localize_all(queries.likely_birds(connection, visit_row), zone),
+            "corrections": localize_all(queries.corrections_of_visit(connection, visit), zone),
         }
 
 
@@ -112,37 +64,30 @@ def case(visit: Name, office: AppContextDep) -> Row:
 def bands(
     visit: Name,
     like: Annotated[str, fastapi.Query(min_length=1, max_length=64, description="Part of a band or a bird's number")],
-    office: AppContextDep,
+    context: AppContextDep,
 ) -> list[Row]:
-    with office.database.transaction() as connection:
-        return connection.execute(
-            f"""SELECT * FROM (
-                    SELECT tag, bird FROM bands WHERE since <= %(start)s AND %(start)s < until
-                    UNION SELECT tag, NULL FROM unknown_bands
-                ) worn WHERE strpos(tag, %(like)s) > 0 OR strpos(upper(bird), %(like)s) > 0
-                ORDER BY upper(bird) IS DISTINCT FROM %(like)s, right(tag, length(%(like)s)) <> %(like)s, tag
-                LIMIT {MOST_MATCHES}""",
-            {"start": corrections.standing_visit(connection, visit)["start"], "like": like.strip().upper()},
-        ).fetchall()
+    with context.database.transaction() as connection:
+        return queries.search_bands(connection, like, worn_at=require_visit(connection, visit)["start"])
 
 
 @router.post(
     "/visits/{id}/corrections", summary="Confirm or correct a visit", status_code=201, response_model=CorrectionRow
 )
-def correct(id: Name, ruling: Ruling, author: Worker, office: AppContextDep) -> Row:
-    with office.database.transaction() as connection:
-        made = corrections.correct(connection, id, author, ruling.tag, ruling.eggs)
-    return _settled(office, made)
+def correct(id: Name, new: NewCorrection, author: Worker, context: AppContextDep) -> Row:
+    with context.database.transaction() as connection:
+        correction_id = corrections.correct(connection, id, author, new.tag, new.eggs)
+    return _retrace_and_return(context, correction_id)
 
 
 @router.post("/corrections/{id}/undo", summary="Undo a correction", response_model=CorrectionRow)
-def undo(id: Serial, author: Worker, office: AppContextDep) -> Row:
-    with office.database.transaction() as connection:
+def undo(id: Serial, author: Worker, context: AppContextDep) -> Row:
+    with context.database.transaction() as connection:
         corrections.undo(connection, id, author)
-    return _settled(office, id)
+    return _retrace_and_return(context, id)
 
 
-def _settled(office: AppContext, correction: int) -> Row:
-    (row,) = office.database.rows(Query(f"{_CORRECTIONS} WHERE c.id = %(id)s", {"id": correction}))
-    retrace(office, (row["barn"], row["nest"]))
-    return local(row, office.site.zone)
+def _retrace_and_return(context: AppContext, correction_id: int) -> Row:
+    """Works out the dams of the nest's collected eggs again before answering, so that the next page shows them."""
+    correction = queries.correction(context.database, correction_id)
+    retrace(context, (correction["barn"], correction["nest"]))
+    return local(correction, context.site.zone)

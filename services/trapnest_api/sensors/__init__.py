@@ -1,1 +1,1 @@
-"""Measurements, their limits, and the messages that were rejected."""
+"""Sensors: their readings, their places and limits in the site, and the messages that were rejected."""

@@ -1,1 +1,1 @@
-"""The site and its one owner: cameras, nests and readers, and the file that mirrors them."""
+"""Set-up: the versioned site with its cameras, nests and readers, and the site file that mirrors it."""

@@ -1,82 +1,106 @@
-"""Finds the part of a site's document that a route changes, and refuses in words that a page can translate."""
+"""Finds and changes the parts of a site's document. What cannot be done is refused with a code."""
 
 from typing import Literal
 
 from trapnest.site.writing import Document
 from trapnest_api.refusals import Refusal
 
-Kind = Literal["barn", "camera", "nest", "line", "reader_profile"]
+PartKind = Literal["barn", "camera", "nest", "line", "reader_profile"]
 
 
-def among(parent: Document, kind: Kind) -> list[Document]:
+def find(parent: Document, kind: PartKind, part_id: str) -> Document:
+    return _find_among(_parts(parent, kind), kind, part_id)
+
+
+def find_barn(site: Document, barn_id: str) -> Document:
+    return find(site, "barn", barn_id)
+
+
+def find_camera_of(barn: Document, nest_id: str) -> Document:
+    """Returns the camera that watches a nest."""
+    for camera in _parts(barn, "camera"):
+        if any(nest["id"] == nest_id for nest in _parts(camera, "nest")):
+            return camera
+    raise not_in_site("nest", nest_id)
+
+
+def not_in_site(kind: PartKind, part_id: str) -> Refusal:
+    return Refusal(404, "not_in_site", f"The site has no {kind.replace('_', ' ')} {part_id} there", name=part_id)
+
+
+def add(parent: Document, kind: PartKind, part: Document) -> None:
+    parts = _parts(parent, kind)
+    _require_free_id(parts, part["id"])
+    parts.append(part)
+
+
+def add_or_replace(parent: Document, kind: PartKind, part: Document) -> None:
+    parts = _parts(parent, kind)
+    for index, existing in enumerate(parts):
+        if existing["id"] == part["id"]:
+            parts[index] = part
+            return
+    parts.append(part)
+
+
+def remove(parent: Document, kind: PartKind, part_id: str) -> None:
+    _parts(parent, kind).remove(find(parent, kind, part_id))
+
+
+def add_nest(barn: Document, camera_id: str, nest: Document) -> None:
+    """A nest's id must be free in the whole barn, and not only under its camera."""
+    _require_free_id(_all_nests(barn), nest["id"])
+    add(find(barn, "camera", camera_id), "nest", nest)
+
+
+def set_reader(barn: Document, nest_id: str, reader: Document | None) -> None:
+    """Pairs a reader with a nest, or with None unpairs it. A reader serves one nest, so it leaves any other."""
+    nests = _all_nests(barn)
+    for nest in nests:
+        if reader and _reader_address(nest) == (reader["line"], reader["unit"]):
+            del nest["reader"]
+    _find_among(nests, "nest", nest_id)["reader"] = reader
+
+
+def remove_line(barn: Document, line_id: str) -> None:
+    nests_on_line = [nest["id"] for nest in _all_nests(barn) if nest.get("reader", {}).get("line") == line_id]
+    if nests_on_line:
+        text = f"The readers of {', '.join(nests_on_line)} hang on this line. Unpair them first"
+        raise Refusal(409, "line_in_use", text, nests=nests_on_line)
+    remove(barn, "line", line_id)
+
+
+def remove_barn(site: Document, barn_id: str) -> None:
+    remove(site, "barn", barn_id)
+    if not _parts(site, "barn"):
+        raise Refusal(409, "last_barn", "A site needs a barn. Add the new one first")
+
+
+def _parts(parent: Document, kind: PartKind) -> list[Document]:
+    """Returns the parent's own list, so that a change to it changes the document."""
     parts: list[Document] = parent.setdefault(f"{kind}s", [])
     return parts
 
 
-def find(parent: Document, kind: Kind, name: str) -> Document:
-    for part in among(parent, kind):
-        if part["id"] == name:
+def _find_among(parts: list[Document], kind: PartKind, part_id: str) -> Document:
+    for part in parts:
+        if part["id"] == part_id:
             return part
-    raise missing(kind, name)
+    raise not_in_site(kind, part_id)
 
 
-def missing(kind: Kind, name: str) -> Refusal:
-    return Refusal(404, "not_in_site", f"The site has no {kind.replace('_', ' ')} {name} there", name=name)
+def _all_nests(barn: Document) -> list[Document]:
+    nests = []
+    for camera in _parts(barn, "camera"):
+        nests += _parts(camera, "nest")
+    return [*nests, *barn.get("nests_without_camera", [])]
 
 
-def add(parent: Document, kind: Kind, part: Document) -> None:
-    _require_new(among(parent, kind), part["id"])
-    among(parent, kind).append(part)
+def _reader_address(nest: Document) -> tuple[str | None, int | None]:
+    reader = nest.get("reader", {})
+    return reader.get("line"), reader.get("unit")
 
 
-def put(parent: Document, kind: Kind, part: Document) -> None:
-    names = [other["id"] for other in among(parent, kind)]
-    place = names.index(part["id"]) if part["id"] in names else len(names)
-    among(parent, kind)[place : place + 1] = [part]
-
-
-def remove(parent: Document, kind: Kind, name: str) -> None:
-    among(parent, kind).remove(find(parent, kind, name))
-
-
-def nests_of(barn: Document) -> list[Document]:
-    watched = [nest for camera in among(barn, "camera") for nest in among(camera, "nest")]
-    return [*watched, *barn.get("nests_without_camera", [])]
-
-
-def add_nest(barn: Document, camera: str, nest: Document) -> None:
-    _require_new(nests_of(barn), nest["id"])
-    add(find(barn, "camera", camera), "nest", nest)
-
-
-def camera_over(barn: Document, nest: str) -> Document:
-    for camera in among(barn, "camera"):
-        if any(each["id"] == nest for each in among(camera, "nest")):
-            return camera
-    raise missing("nest", nest)
-
-
-def pair(barn: Document, nest: str, reader: Document | None) -> None:
-    """A reader serves one nest, so it leaves any other."""
-    for other in nests_of(barn):
-        if reader and all(other.get("reader", {}).get(key) == reader[key] for key in ("line", "unit")):
-            del other["reader"]
-    find({"nests": nests_of(barn)}, "nest", nest)["reader"] = reader
-
-
-def remove_line(barn: Document, line: str) -> None:
-    if nests := [nest["id"] for nest in nests_of(barn) if nest.get("reader", {}).get("line") == line]:
-        text = f"The readers of {', '.join(nests)} hang on this line. Unpair them first"
-        raise Refusal(409, "line_in_use", text, nests=nests)
-    remove(barn, "line", line)
-
-
-def remove_barn(site: Document, barn: str) -> None:
-    remove(site, "barn", barn)
-    if not among(site, "barn"):
-        raise Refusal(409, "last_barn", "A site needs a barn. Add the new one first")
-
-
-def _require_new(parts: list[Document], name: str) -> None:
-    if any(part["id"] == name for part in parts):
-        raise Refusal(409, "id_taken", f"The name {name} is taken. Choose another", name=name)
+def _require_free_id(parts: list[Document], part_id: str) -> None:
+    if any(part["id"] == part_id for part in parts):
+        raise Refusal(409, "id_taken", f"The name {part_id} is taken. Choose another", name=part_id)

@@ -1,4 +1,4 @@
-"""The site as it stands, its versions and its file. All of set-up needs an admin."""
+"""The routes for the current site, its versions and its file. All of set-up needs an admin."""
 
 from datetime import datetime
 from typing import Annotated, Literal
@@ -6,65 +6,69 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Path, Response
 from pydantic import BaseModel, Field
 
-from trapnest import topics
 from trapnest.control import SiteInUse
 from trapnest.site import Site
-from trapnest.site.writing import Document, masked_document, site_text
+from trapnest.site.writing import masked_document, site_text
 from trapnest_api.accounts.access import Admin, admin
-from trapnest_api.context import AppContext, AppContextDep
-from trapnest_api.database import Query, Row
+from trapnest_api.components import SiteStoreDep
+from trapnest_api.context import AppContextDep
+from trapnest_api.database import Row
 from trapnest_api.refusals import Refusal
-from trapnest_api.setup import layout, live
-from trapnest_api.setup.layout import TheOwner
-from trapnest_api.setup.owner import MAX_VERSION, TEND_EVERY_S, FileState, Owner
+from trapnest_api.setup import edit_routes, live_routes, queries
+from trapnest_api.setup.site_store import MAX_VERSION, FileState
 
 router = APIRouter(tags=["setup"], dependencies=[admin])
-router.include_router(layout.router)
-router.include_router(live.router)
+router.include_router(edit_routes.router)
+router.include_router(live_routes.router)
 
 
-def start(office: AppContext) -> None:
-    owner, answers = office.keep(Owner(office)), office.keep(live.Answers())
-    office.every(TEND_EVERY_S, owner.tend)
-    office.listen(topics.SITE_IN_USE, owner.hear)
-    office.listen(topics.PREVIEW, answers.hear)
-    office.listen(topics.READERS_FOUND, answers.hear)
+class ServiceSiteVersion(SiteInUse):
+    """The version of the site that one of a barn's services works by."""
 
-
-class Uptake(SiteInUse):
     barn: str
     service: str
 
 
-class Standing(BaseModel):
+class SiteStatus(BaseModel):
+    """The current site, and whether its file and its barns are in step with it."""
+
     version: int
     site: Site = Field(description="With `***` for anything that could be a password")
     profiles: list[str] = Field(description="Every kind of reader, the built-in ones included")
     file: FileState
-    services: list[Uptake] = Field(description="The version that each barn's services last said they work by")
+    services: list[ServiceSiteVersion] = Field(description="The version that each barn's services last reported")
 
 
-class Version(BaseModel):
+class SiteVersionRow(BaseModel):
+    """When one version of the site was made, and by whom."""
+
     version: int
     time: datetime
     author: str | None = Field(description="Null where it came from the site file")
 
 
-class Choice(BaseModel):
+class ConflictResolution(BaseModel):
+    """Which site to keep, where the site file and the office differ."""
+
     keep: Literal["file", "office"]
 
 
-@router.get("/site", summary="The site, and whether its file and its barns are in step")
-def standing(owner: TheOwner) -> Standing:
-    version, site = owner.edition
-    barns = {barn.id for barn in site.barns}
+@router.get("/site", name="standing", summary="The site, and whether its file and its barns are in step")
+def site_status(store: SiteStoreDep) -> SiteStatus:
+    version, site = store.current
+    barn_ids = {barn.id for barn in site.barns}
     services = [
-        Uptake(barn=barn, service=service, **vars(said))
-        for (barn, service), said in sorted(owner.in_use.copy().items())
-        if barn in barns
+        ServiceSiteVersion(barn=barn, service=service, **vars(report))
+        for (barn, service), report in sorted(store.in_use.copy().items())
+        if barn in barn_ids
     ]
-    shown = Site.model_validate(masked_document(site))
-    return Standing(version=version, site=shown, profiles=list(site.profiles), file=owner.file, services=services)
+    return SiteStatus(
+        version=version,
+        site=Site.model_validate(masked_document(site)),
+        profiles=list(site.profiles),
+        file=store.file_state,
+        services=services,
+    )
 
 
 @router.get(
@@ -73,31 +77,30 @@ def standing(owner: TheOwner) -> Standing:
     response_class=Response,
     responses={200: {"content": {"application/yaml": {}}}},
 )
-def site_file(owner: TheOwner) -> Response:
-    saved_as = {"Content-Disposition": 'attachment; filename="site.yaml"'}
-    return Response(site_text(masked_document(owner.edition.site)), media_type="application/yaml", headers=saved_as)
+def site_file(store: SiteStoreDep) -> Response:
+    text = site_text(masked_document(store.current.site))
+    headers = {"Content-Disposition": 'attachment; filename="site.yaml"'}
+    return Response(text, media_type="application/yaml", headers=headers)
 
 
-@router.post("/site/file", summary="Say which is right, where the site file and the office differ")
-def settle(choice: Choice, owner: TheOwner, by: Admin) -> FileState:
-    owner.settle(by, choice.keep)
-    return owner.file
+@router.post("/site/file", name="settle", summary="Say which is right, where the site file and the office differ")
+def resolve_conflict(resolution: ConflictResolution, store: SiteStoreDep, author: Admin) -> FileState:
+    store.resolve_conflict(author, resolution.keep)
+    return store.file_state
 
 
-@router.get("/site/versions", summary="The latest 100 versions of the site", response_model=list[Version])
-def versions(office: AppContextDep) -> list[Row]:
-    return office.database.rows(Query("SELECT version, time, author FROM site_versions ORDER BY 1 DESC LIMIT 100", {}))
+@router.get("/site/versions", summary="The latest 100 versions of the site", response_model=list[SiteVersionRow])
+def versions(context: AppContextDep) -> list[Row]:
+    return queries.recent_versions(context.database)
 
 
 @router.post("/site/versions/{version}/restore", summary="Make an earlier version the newest", status_code=204)
 def restore(
-    version: Annotated[int, Path(ge=1, le=MAX_VERSION)], office: AppContextDep, owner: TheOwner, by: Admin
+    version: Annotated[int, Path(ge=1, le=MAX_VERSION)], context: AppContextDep, store: SiteStoreDep, author: Admin
 ) -> None:
-    if not (row := office.database.one(Query("SELECT site FROM site_versions WHERE version = %(v)s", {"v": version}))):
+    earlier = queries.document_at(context.database, version)
+    if earlier is None:
         raise Refusal(404, "no_version", f"The site has had no version {version}")
-
-    def replace(site: Document) -> None:
+    with store.edit(author) as site:
         site.clear()
-        site.update(row["site"])
-
-    owner.change(by, replace)
+        site.update(earlier)

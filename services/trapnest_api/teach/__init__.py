@@ -1,1 +1,1 @@
-"""Labelling frames, training on them, and putting the model to work."""
+"""Teach: labelling frames, training a model on them, and deploying it to the barns."""

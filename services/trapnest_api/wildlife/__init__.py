@@ -1,1 +1,1 @@
-"""The wild-bird warning: sightings, how the guard is, and its zones' models."""
+"""The wild-bird warning: sightings, the state of each guard, and the model files of its zones."""

@@ -1,16 +1,36 @@
-"""The rows that the API gives. A CSV file has the same columns, without the lists."""
+"""The filters and the rows of the record's lists. A CSV file has a row's columns, without its lists and codes."""
 
 from datetime import datetime
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from trapnest.messages import Basis, DeviceKind, FaultCode
+from trapnest.coded_text import CodedText
+from trapnest.messages import Basis, DeviceKind, FaultCode, Name, Tag
+from trapnest_api.filters import NestFilter, Period
 
-Health = Literal["ok", "down", "unknown"]
+DeviceHealth = Literal["ok", "down", "unknown"]
+
+
+class VisitFilter(NestFilter, Period):
+    """Narrows a list of visits, or of the eggs or birds in them."""
+
+    tag: Tag | None = None
+    basis: Basis | None = None
+    review: bool | None = None
+
+
+class GapFilter(Period):
+    """Narrows the list of gaps."""
+
+    barn: Name | None = None
+    kind: DeviceKind | None = None
+    device: Name | None = None
 
 
 class VisitRow(BaseModel):
+    """One bird's stay in one nest, and the eggs that she laid there."""
+
     id: str
     revision: int
     barn: str
@@ -23,11 +43,20 @@ class VisitRow(BaseModel):
     confidence: float
     review: bool
     reasons: list[str]
+    reasons_coded: list[CodedText] = Field([], description="`reasons` as codes with values, where the barn sent those")
     candidates: list[str]
     model: str | None
 
 
-class EggRow(BaseModel):
+class NamedVisit(VisitRow):
+    """A visit, with the id of the bird who wore its band."""
+
+    bird: str | None
+
+
+class LaidEggRow(BaseModel):
+    """One egg, with the visit in which it was laid."""
+
     visit: str
     number: int = Field(description="1, or 2 for a visit's second egg")
     barn: str
@@ -40,7 +69,9 @@ class EggRow(BaseModel):
     review: bool
 
 
-class BirdRow(BaseModel):
+class BandTotalsRow(BaseModel):
+    """The totals of one band's visits and eggs."""
+
     tag: str
     visits: int
     eggs: int
@@ -52,6 +83,8 @@ class BirdRow(BaseModel):
 
 
 class NestRow(BaseModel):
+    """A nest as it is now. Null is unknown."""
+
     barn: str
     nest: str
     camera: str | None
@@ -60,12 +93,14 @@ class NestRow(BaseModel):
     tag: str | None
     since: datetime | None
     eggs: int | None
-    camera_health: Health
-    reader_health: Health
+    camera_health: DeviceHealth
+    reader_health: DeviceHealth
     picture_fault: FaultCode | None = Field(description="Why its picture cannot be counted, while that lasts")
 
 
 class GapRow(BaseModel):
+    """A time in which a camera or a nest's reader observed nothing."""
+
     id: str
     barn: str
     kind: DeviceKind
@@ -73,5 +108,6 @@ class GapRow(BaseModel):
     start: datetime
     end: datetime | None
     reason: str
+    reason_coded: CodedText | None = Field(None, description="`reason` as a code with values")
     nest: str | None = Field(description="Where the camera was blind to this nest alone")
     fault: FaultCode | None = Field(description="What was wrong with that nest's picture")

@@ -1,0 +1,91 @@
+"""The bodies that the routes of accounts, sessions and tokens take and give."""
+
+from datetime import datetime
+from typing import Annotated
+
+from pydantic import BaseModel, Field, StringConstraints
+
+from trapnest.site import Species
+from trapnest_api.accounts.roles import Role
+
+MIN_PASSWORD_LENGTH = 10
+MAX_PASSWORD_LENGTH = 256
+
+AccountName = Annotated[
+    str, StringConstraints(strip_whitespace=True, max_length=64, pattern=r"^[\p{L}\p{N}][\p{L}\p{M}\p{N} ._@'-]*$")
+]
+NewPassword = Annotated[str, Field(min_length=MIN_PASSWORD_LENGTH, max_length=MAX_PASSWORD_LENGTH)]
+Credential = Annotated[str, Field(max_length=MAX_PASSWORD_LENGTH)]
+"""A name, password or token as someone typed it. Any text is taken, and a wrong one is refused later."""
+
+
+class SignIn(BaseModel):
+    """A name and a password, or the site's token."""
+
+    name: Credential = ""
+    password: Credential = ""
+    token: Credential = Field("", description="The site's token, instead of a name and password")
+
+
+class Session(BaseModel):
+    """Who is signed in, and what every page needs to know of the farm."""
+
+    name: str
+    role: Role
+    has_account: bool = Field(description="False for the site's token")
+    needs_admin: bool = Field(description="True until the first admin is made")
+    timezone: str
+    species: Species
+    barns: list[str]
+    now: datetime
+
+
+class Account(BaseModel):
+    """A person's account."""
+
+    name: str
+    role: Role
+    created: datetime
+
+
+class NewAccount(BaseModel):
+    """An account to be made."""
+
+    name: AccountName
+    role: Role
+    password: NewPassword
+
+
+class AccountChange(BaseModel):
+    """An admin's change to an account. What is left out stays as it is."""
+
+    role: Role | None = None
+    password: NewPassword | None = Field(None, description="Setting one signs the account out everywhere")
+
+
+class PasswordChange(BaseModel):
+    """A person's change of their own password."""
+
+    current: Credential
+    new: NewPassword
+
+
+class NewToken(BaseModel):
+    """An API token to be made."""
+
+    label: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
+    role: Role = Field("viewer", description="No higher than your own")
+
+
+class ApiToken(NewToken):
+    """An API token, without its secret."""
+
+    id: int
+    account: str
+    created: datetime
+
+
+class IssuedToken(ApiToken):
+    """A new API token, with its secret."""
+
+    token: str = Field(description="Shown this once")

@@ -1,0 +1,114 @@
+"""The SQL of accounts, sessions and API tokens."""
+
+from datetime import timedelta
+from typing import NamedTuple
+
+from trapnest_api.accounts.roles import Principal, Role
+from trapnest_api.database import Connection, Database, Query, Row
+
+MAX_TOKENS = 100  # for each account
+
+_IS_THIS_SESSION = "(digest = %(account_digest)s AND account IS NOT NULL OR digest = %(site_digest)s)"
+_MAY_MANAGE_TOKEN = "(%(role)s = 'admin' OR account = %(name)s AND role <= %(role)s::account_role)"
+
+
+class SessionDigests(NamedTuple):
+    """The two digests under which a cookie's session may be stored: as an account's, or as the site token's."""
+
+    account_digest: bytes
+    site_digest: bytes
+
+
+def accounts(database: Database) -> list[Row]:
+    return database.rows(Query("SELECT * FROM accounts ORDER BY name", {}))
+
+
+def find_account(database: Database, name: str) -> Row | None:
+    """Returns the account of this name, whatever its case."""
+    return database.one(Query("SELECT * FROM accounts WHERE lower(name) = lower(%(name)s)", {"name": name}))
+
+
+def has_admin(database: Database) -> bool:
+    return bool(database.one(Query("SELECT 1 FROM accounts WHERE role = 'admin' LIMIT 1", {})))
+
+
+def insert_account(database: Database, name: str, role: Role, password_hash: str) -> Row:
+    """Raises `UniqueViolation` if the name is taken."""
+    sql = "INSERT INTO accounts (name, role, password) VALUES (%(name)s, %(role)s, %(password)s) RETURNING *"
+    (account,) = database.rows(Query(sql, {"name": name, "role": role, "password": password_hash}))
+    return account
+
+
+def lock_accounts(connection: Connection) -> dict[str, Role]:
+    """Locks every account until the transaction ends, and returns their roles by name."""
+    return {row["name"]: row["role"] for row in connection.execute("SELECT name, role FROM accounts FOR UPDATE")}
+
+
+def update_account(connection: Connection, name: str, role: Role | None, password_hash: str | None) -> None:
+    """What is None stays as it is. A new password ends all of the account's sessions."""
+    connection.execute(
+        "UPDATE accounts SET role = coalesce(%s, role), password = coalesce(%s, password) WHERE name = %s",
+        [role, password_hash, name],
+    )
+    if password_hash:
+        connection.execute("DELETE FROM sessions WHERE account = %s", [name])
+
+
+def update_own_password(database: Database, name: str, password_hash: str, current_session: SessionDigests) -> None:
+    """Sets the password, and ends all of the account's sessions but the current one."""
+    parameters = {"name": name, "password": password_hash, **current_session._asdict()}
+    with database.transaction() as connection:
+        connection.execute("UPDATE accounts SET password = %(password)s WHERE name = %(name)s", parameters)
+        connection.execute(f"DELETE FROM sessions WHERE account = %(name)s AND NOT {_IS_THIS_SESSION}", parameters)
+
+
+def delete_account(connection: Connection, name: str) -> None:
+    connection.execute("DELETE FROM accounts WHERE name = %s", [name])
+
+
+def insert_session(database: Database, digest: bytes, account: str | None, lifetime: timedelta) -> None:
+    """Stores a session, and clears away the expired ones."""
+    with database.transaction() as connection:
+        connection.execute("DELETE FROM sessions WHERE expires < now()")
+        connection.execute(
+            "INSERT INTO sessions (digest, account, expires) VALUES (%s, %s, now() + %s)", [digest, account, lifetime]
+        )
+
+
+def session_owner(database: Database, digests: SessionDigests) -> Row | None:
+    """Returns the name and role behind a live session. Both are null if it was opened with the site's token."""
+    sql = f"""
+        SELECT name, role FROM sessions LEFT JOIN accounts ON name = account
+        WHERE {_IS_THIS_SESSION} AND expires > now()"""
+    return database.one(Query(sql, digests._asdict()))
+
+
+def delete_session(database: Database, digests: SessionDigests) -> None:
+    database.execute(Query(f"DELETE FROM sessions WHERE {_IS_THIS_SESSION}", digests._asdict()))
+
+
+def token_owner(database: Database, digest: bytes) -> Row | None:
+    """Returns the name behind an API token, and the lower of the token's role and its owner's."""
+    sql = """
+        SELECT name, least(t.role, a.role) AS role FROM api_tokens t JOIN accounts a ON name = account
+        WHERE digest = %(digest)s"""
+    return database.one(Query(sql, {"digest": digest}))
+
+
+def tokens(database: Database, principal: Principal) -> list[Row]:
+    """Returns the tokens that the principal may manage."""
+    return database.rows(Query(f"SELECT * FROM api_tokens WHERE {_MAY_MANAGE_TOKEN} ORDER BY id", principal._asdict()))
+
+
+def insert_token(database: Database, digest: bytes, account: str, label: str, role: Role) -> Row | None:
+    """Returns the stored token, or None if the account already has `MAX_TOKENS`."""
+    sql = f"""
+        INSERT INTO api_tokens (digest, account, label, role) SELECT %(digest)s, %(account)s, %(label)s, %(role)s
+        WHERE (SELECT count(*) FROM api_tokens WHERE account = %(account)s) < {MAX_TOKENS} RETURNING *"""
+    return database.one(Query(sql, {"digest": digest, "account": account, "label": label, "role": role}))
+
+
+def delete_token(database: Database, token_id: int, principal: Principal) -> bool:
+    """Returns whether there was such a token that the principal may manage."""
+    sql = f"DELETE FROM api_tokens WHERE id = %(id)s AND {_MAY_MANAGE_TOKEN}"
+    return bool(database.execute(Query(sql, {"id": token_id, **principal._asdict()})))

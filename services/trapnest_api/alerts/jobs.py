@@ -1,0 +1,28 @@
+"""Registers the background jobs that raise and end alerts.
+
+Birds' alerts need no job here: they are updated whenever a bird's summary is.
+"""
+
+from trapnest.clocks import ROUND_S
+from trapnest_api.alerts.devices import DeviceWatch
+from trapnest_api.alerts.guard import GuardAlertJob
+from trapnest_api.alerts.health import HealthAlertJob
+from trapnest_api.context import AppContext
+from trapnest_api.sensors.limits import LimitWatch
+from trapnest_api.service_statuses import ServiceStatuses
+from trapnest_api.wildlife.guard_states import GuardStateCache
+
+# Each interval trades how soon its alerts come against the load on the database.
+DEVICES_EVERY_S = 10
+SENSORS_EVERY_S = 5
+GUARD_EVERY_S = 30  # a change of state is also acted on at once
+
+
+def start_alert_jobs(context: AppContext, statuses: ServiceStatuses, guard_states: GuardStateCache) -> None:
+    context.every(DEVICES_EVERY_S, DeviceWatch(context))
+    context.every(SENSORS_EVERY_S, LimitWatch(context))
+    context.every(ROUND_S, HealthAlertJob(context, statuses))
+
+    guard_job = GuardAlertJob(context, guard_states)
+    context.every(GUARD_EVERY_S, guard_job)
+    guard_states.subscribe(guard_job.on_new_state)

@@ -1,0 +1,99 @@
+"""Wires up the objects that keep state between requests, and gives each to routes as a typed FastAPI dependency.
+
+To add one, give it a field in `Components`, make and start it in `start_components`, and add its dependency below.
+"""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from trapnest_api.accounts.rate_limit import SignInRateLimiter
+from trapnest_api.alerts.jobs import start_alert_jobs
+from trapnest_api.context import AppContext
+from trapnest_api.service_statuses import ServiceStatuses
+from trapnest_api.setup.barn_replies import BarnReplyCache
+from trapnest_api.setup.site_store import SiteStore
+from trapnest_api.teach.coordinator import TrainingCoordinator
+from trapnest_api.wildlife.guard_states import GuardStateCache
+
+
+@dataclass(frozen=True)
+class Components:
+    """The stateful objects of one running app."""
+
+    site_store: SiteStore
+    barn_replies: BarnReplyCache
+    service_statuses: ServiceStatuses
+    training_coordinator: TrainingCoordinator
+    guard_states: GuardStateCache
+    sign_in_limiter: SignInRateLimiter
+
+
+def start_components(context: AppContext) -> Components:
+    """Makes the components, and registers their jobs and listeners with the context."""
+    site_store = SiteStore(context)  # first, since it settles which site the others work by
+    site_store.start()
+
+    barn_replies = BarnReplyCache()
+    barn_replies.start(context)
+
+    service_statuses = ServiceStatuses()
+    service_statuses.start(context)
+
+    training_coordinator = TrainingCoordinator(context, service_statuses)
+    training_coordinator.start()
+
+    guard_states = GuardStateCache()
+    guard_states.start(context)
+
+    start_alert_jobs(context, service_statuses, guard_states)
+
+    return Components(
+        site_store=site_store,
+        barn_replies=barn_replies,
+        service_statuses=service_statuses,
+        training_coordinator=training_coordinator,
+        guard_states=guard_states,
+        sign_in_limiter=SignInRateLimiter(),
+    )
+
+
+def _components(request: Request) -> Components:
+    components: Components = request.app.state.components
+    return components
+
+
+# These are async so that FastAPI calls them at once, and not in its pool of threads.
+
+
+async def _site_store(request: Request) -> SiteStore:
+    return _components(request).site_store
+
+
+async def _barn_replies(request: Request) -> BarnReplyCache:
+    return _components(request).barn_replies
+
+
+async def _service_statuses(request: Request) -> ServiceStatuses:
+    return _components(request).service_statuses
+
+
+async def _training_coordinator(request: Request) -> TrainingCoordinator:
+    return _components(request).training_coordinator
+
+
+async def _guard_states(request: Request) -> GuardStateCache:
+    return _components(request).guard_states
+
+
+async def _sign_in_limiter(request: Request) -> SignInRateLimiter:
+    return _components(request).sign_in_limiter
+
+
+SiteStoreDep = Annotated[SiteStore, Depends(_site_store)]
+BarnRepliesDep = Annotated[BarnReplyCache, Depends(_barn_replies)]
+ServiceStatusesDep = Annotated[ServiceStatuses, Depends(_service_statuses)]
+TrainingCoordinatorDep = Annotated[TrainingCoordinator, Depends(_training_coordinator)]
+GuardStatesDep = Annotated[GuardStateCache, Depends(_guard_states)]
+SignInLimiterDep = Annotated[SignInRateLimiter, Depends(_sign_in_limiter)]

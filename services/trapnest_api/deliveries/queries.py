@@ -1,0 +1,46 @@
+"""The SQL by which an admin reads and restarts the connector's outbox."""
+
+from trapnest.site import Site
+from trapnest_api.database import Database, Query, Row
+from trapnest_api.deliveries.models import MAX_WAITING_COUNT, DeliveryFilter
+from trapnest_api.filter_sql import and_equal
+
+# What waits is in the outbox already, or is a later change that the connector has yet to put there.
+_DESTINATIONS = f"""
+    SELECT d.*,
+        (SELECT count(*) FROM deliveries WHERE destination = d.id AND state = 'retrying') AS retrying,
+        (SELECT count(*) FROM deliveries WHERE destination = d.id AND state = 'waiting') + (
+            SELECT count(*) FROM (
+                SELECT kind, key FROM changes WHERE position > d.position AND d.kinds <> '{{}}'
+                ORDER BY position LIMIT {MAX_WAITING_COUNT}
+            ) c WHERE kind = ANY(d.kinds) AND NOT EXISTS (
+                SELECT FROM deliveries WHERE (destination, kind, key) = (d.id, c.kind, c.key) AND state <> 'delivered'
+            )
+        ) AS waiting
+    FROM destinations d ORDER BY system DESC, name, id"""
+
+
+def deliveries(filters: DeliveryFilter, _site: Site) -> Query:
+    conditions = and_equal(filters, DeliveryFilter.model_fields)
+    return Query(f"SELECT * FROM deliveries WHERE true{conditions}", vars(filters))
+
+
+def destinations(database: Database) -> list[Row]:
+    return database.rows(Query(_DESTINATIONS, {}))
+
+
+def resume(database: Database, destination: str, *, from_the_start: bool) -> bool:
+    """Makes a destination's failed deliveries due, and wakes the connector. Returns whether the destination exists."""
+    with database.transaction() as connection:
+        connection.execute(
+            "UPDATE deliveries SET due = now() WHERE destination = %s AND state = 'retrying'", [destination]
+        )
+        resumed = connection.execute(
+            """UPDATE destinations SET stopped = false, resting_until = NULL,
+            position = CASE WHEN %s THEN 0 ELSE position END WHERE id = %s""",
+            [from_the_start, destination],
+        )
+        if not resumed.rowcount:
+            return False
+        connection.execute("NOTIFY changes")
+        return True

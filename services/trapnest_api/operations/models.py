@@ -1,0 +1,99 @@
+"""The bodies that the routes of health and of the accuracy check take and give."""
+
+from datetime import datetime
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, Field
+
+from trapnest.coded_text import coded
+from trapnest.messages import Count, Name, ServiceStatus
+from trapnest_api.flock.forms import Form, Who
+from trapnest_api.operations.accuracy import Accuracy, CheckOutcome
+
+
+class SiteHealth(BaseModel):
+    """The health of the whole site, as the office sees it."""
+
+    ok: bool = Field(description="Whether the broker answers, no service or barn is down, and the disk has room")
+    time: datetime = Field(description="By the office's clock")
+    broker: bool
+    down: list[str]
+    silent_barns: list[str] = Field(description="Cut off or without power, so their services' statuses are old")
+    disk_free_mb: int
+    services: dict[str, ServiceStatus] = Field(description="The latest status of each, or its last will")
+
+
+def _require_plausible_year(time: datetime) -> datetime:
+    if not 1971 <= time.year <= 2199:
+        raise ValueError(coded("check.year_range", "the year must lie between 1971 and 2199"))
+    return time
+
+
+FarmTime = Annotated[
+    datetime, AfterValidator(_require_plausible_year), Field(description="With no offset, the farm's own time")
+]
+
+
+class NewWatch(Form):
+    """A time in which people watched some nests."""
+
+    barn: Name
+    nests: list[Name] = Field(min_length=1, max_length=500)
+    start: FarmTime
+    end: FarmTime
+
+
+class NewSighting(Form):
+    """A bird whom a person saw in a nest during a watch."""
+
+    nest: Name
+    time: FarmTime = Field(description="Any moment at which she was in the nest")
+    bird: Who
+    eggs: Count
+
+
+class CreatedId(BaseModel):
+    """The id of what was just added."""
+
+    id: int
+
+
+class WatchRow(BaseModel):
+    """A watch, and how many sightings were noted in it."""
+
+    id: int
+    barn: str
+    nests: list[str]
+    start: datetime
+    end: datetime
+    author: str
+    sightings: int
+
+
+class CheckLine(BaseModel):
+    """What a person saw, beside what was recorded. The fields of a side that has nothing are null."""
+
+    outcome: CheckOutcome
+    nest: str
+    time: datetime
+    sighting: int | None
+    bird: str | None
+    eggs: int | None
+    visit: str | None
+    recorded_bird: str | None
+    recorded_eggs: int | None
+
+
+class CheckOverview(BaseModel):
+    """The farm's accuracy over all its watches."""
+
+    accuracy: Accuracy
+    watches: list[WatchRow]
+
+
+class WatchReport(BaseModel):
+    """One watch, line by line."""
+
+    watch: WatchRow
+    accuracy: Accuracy
+    lines: list[CheckLine]
