@@ -18,7 +18,6 @@ from trapnest.site import load_site
 from trapnest_api.app import create_app
 from trapnest_api.context import AppContext
 from trapnest_api.database import Database
-from trapnest_api.setup.owner import Owner
 from trapnest_recorder.writes import write
 
 TOKEN = "a-token-for-this-test"
@@ -26,8 +25,8 @@ SITE_KEY = "a-site-key-for-this-test"
 PASSWORD = "straw and feathers"
 OUR_PAGES = {"X-Requested-With": "trapnest"}
 SIZES = {"phone": {"width": 390, "height": 844}, "desktop": {"width": 1280, "height": 800}}
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-gpu"]
-_NO_AUTHORITIES = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # loading them is slow, and tests speak plain HTTP
+CHROMIUM_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-gpu"]
+_NO_CERTIFICATES = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # loading them is slow, and tests speak plain HTTP
 both_sizes = pytest.mark.parametrize("size", SIZES)
 
 
@@ -46,7 +45,7 @@ def site_file(tmp_path):
 
 @pytest.fixture
 def office(request, record, postgres_url, site_file, tmp_path):
-    """It is on the bus if the test uses a broker."""
+    """The app's context. It is on the bus if the test uses a broker."""
     mqtt_url = request.getfixturevalue("mqtt_url") if "mqtt_url" in request.fixturenames else None
     return AppContext(
         load_site(site_file), Database(postgres_url), TOKEN, tmp_path / "api", site_file, mqtt_url, site_key=SITE_KEY
@@ -59,9 +58,14 @@ def _app():
     return create_app(None)
 
 
+def components():
+    """Returns the stateful objects of the office that is being served."""
+    return _app().state.components
+
+
 @contextmanager
 def served(office):
-    _app().state.office = office
+    _app().state.context = office
     server = uvicorn.Server(uvicorn.Config(_app(), log_config=None, timeout_graceful_shutdown=1))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -81,9 +85,14 @@ def app_url(office):
 
 
 @pytest.fixture
-def change_site(office, app_url):
+def change_site(app_url):
     """`change_site(lambda site: site.update(...))` edits the site's document, as a route of Set-up does."""
-    return lambda edit: office.desk(Owner).change("test", edit)
+
+    def change(edit):
+        with components().site_store.edit("test") as site:
+            edit(site)
+
+    return change
 
 
 @pytest.fixture
@@ -98,13 +107,13 @@ def client(app_url):
     with ExitStack() as stack:
 
         def make(role, headers=OUR_PAGES):
-            made = httpx.Client(base_url=f"{app_url}/api/v1/", headers=headers, timeout=30, verify=_NO_AUTHORITIES)
-            stack.enter_context(made)
+            http = httpx.Client(base_url=f"{app_url}/api/v1/", headers=headers, timeout=30, verify=_NO_CERTIFICATES)
+            stack.enter_context(http)
             if role:
                 account = {"name": role, "role": role, "password": PASSWORD}
-                made.post("accounts", json=account, headers={"Authorization": f"Bearer {TOKEN}"})
-                made.post("session", json=account).raise_for_status()
-            return made
+                http.post("accounts", json=account, headers={"Authorization": f"Bearer {TOKEN}"})
+                http.post("session", json=account).raise_for_status()
+            return http
 
         yield make
 
@@ -116,7 +125,7 @@ def browser():
         pytest.skip("needs Chromium on the PATH")
     expect.set_options(timeout=20_000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET)
+        yield playwright.chromium.launch(executable_path=program, args=CHROMIUM_FLAGS)
 
 
 @pytest.fixture
@@ -127,7 +136,7 @@ def open_page(browser, app_url, client):
     """
     faults, contexts = [], []
 
-    def note(message):
+    def note_console_error(message):
         if message.type == "error" and not message.text.startswith("Failed to load resource"):
             faults.append(message.text)
 
@@ -137,7 +146,7 @@ def open_page(browser, app_url, client):
         context.add_cookies([{"name": n, "value": v, "url": app_url} for n, v in client(role).cookies.items()])
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(error.stack))
-        page.on("console", note)
+        page.on("console", note_console_error)
         page.goto(f"{app_url}/#/{path}")
         return page
 

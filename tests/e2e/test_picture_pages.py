@@ -109,6 +109,6 @@ def test_a_camera_knocked_during_a_restart_is_noticed_until_its_nests_are_redraw
 def test_the_doctor_rates_each_nest_and_says_what_to_change(lens, site_file, capsys):
     lens.picture = DARK
     assert main(["doctor", "--site", str(site_file)]) == 1
-    said = capsys.readouterr().out
-    assert "FAIL  nest north/n01: cannot be counted" in said and "-> Check the lamp" in said
-    assert "ok    nest north/n02: the picture is good" in said
+    output = capsys.readouterr().out
+    assert "FAIL  nest north/n01: cannot be counted" in output and "-> Check the lamp" in output
+    assert "ok    nest north/n02: the picture is good" in output

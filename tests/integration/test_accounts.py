@@ -5,8 +5,8 @@ from urllib.parse import urlsplit
 import pytest
 
 from tests.office import OUR_PAGES, PASSWORD, TOKEN
-from trapnest_api.accounts.attempts import PER_ADDRESS, PER_NAME_AND_ADDRESS, WINDOW_S, Attempts
-from trapnest_api.accounts.keys import ROLES
+from trapnest_api.accounts.rate_limit import PER_ADDRESS, PER_NAME_AND_ADDRESS, WINDOW_S, SignInRateLimiter
+from trapnest_api.accounts.roles import ROLES
 from trapnest_api.database import MAX_EXPORTS, Query
 from trapnest_api.guards import MAX_BODY_BYTES
 
@@ -33,7 +33,7 @@ def routes(api):
     return [route for route in found if route[1] != "/session"]
 
 
-def knock(client, method, path, **more):
+def call_route(client, method, path, **more):
     return client.request(method, re.sub(r"{\w+}", "1", path)[1:], **more)
 
 
@@ -47,7 +47,7 @@ def test_every_route_lets_in_its_role_and_none_below(client, routes):
     for method, path in routes:
         least = least_role(method, path)
         for role, one in clients.items():
-            status = knock(one, method, path).status_code
+            status = call_route(one, method, path).status_code
             wanted = 401 if role is None else 403 if ROLES.index(role) < ROLES.index(least) else None
             if status != wanted and (wanted or status in (401, 403, 500)):
                 wrong.append((method, path, role, status))
@@ -55,12 +55,12 @@ def test_every_route_lets_in_its_role_and_none_below(client, routes):
 
 
 def test_another_sites_page_cannot_write_with_our_cookie(client, routes):
-    lured = client("admin")
-    del lured.headers["X-Requested-With"]
+    victim = client("admin")
+    del victim.headers["X-Requested-With"]
     writes = [*(route for route in routes if route[0] != "get"), ("post", "/session"), ("delete", "/session")]
-    assert {knock(lured, *route).json()["code"] for route in writes} == {"cross_site"}
+    assert {call_route(victim, *route).json()["code"] for route in writes} == {"cross_site"}
     asking = {"Origin": "http://elsewhere.test", "Access-Control-Request-Method": "POST"}
-    assert "access-control-allow-origin" not in lured.options("accounts", headers=asking).headers
+    assert "access-control-allow-origin" not in victim.options("accounts", headers=asking).headers
 
 
 def test_a_new_site_has_no_password_and_its_token_makes_the_first_admin(client):
@@ -127,9 +127,11 @@ def test_guessing_is_stopped_even_when_the_guess_is_right(client):
 
 
 def test_a_guesser_waits_but_locks_nobody_else_out():
-    attempts = Attempts()
-    assert [attempts.wait_s(f"name{n}", "guesser", 0) for n in range(PER_ADDRESS + 1)][-2:] == [0, WINDOW_S]
-    assert attempts.wait_s("name0", "her own phone", 1) == attempts.wait_s("name0", "guesser", WINDOW_S + 1) == 0
+    limiter = SignInRateLimiter()
+    assert [limiter.try_attempt(f"name{n}", "guesser", 0) for n in range(PER_ADDRESS + 1)][-2:] == [0, WINDOW_S]
+    assert (
+        limiter.try_attempt("name0", "her own phone", 1) == limiter.try_attempt("name0", "guesser", WINDOW_S + 1) == 0
+    )
 
 
 def test_a_body_past_the_limit_is_refused_before_it_is_sent(app_url, client):

@@ -5,19 +5,23 @@ from playwright.sync_api import expect
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.barnyard import DAWN, GOOSE, eventually, visit
-from tests.office import both_sizes
+from tests.office import both_sizes, components
 from trapnest import topics
 from trapnest.bus import Bus
 from trapnest.clocks import ClockSkewDetector
 from trapnest.disk import DiskSpace
 from trapnest.messages import Heartbeat, Picture, ServiceProblem
 from trapnest.topics import Event
+from trapnest_api.alerts import health
 from trapnest_api.database import Query
-from trapnest_api.operations import steward
-from trapnest_api.operations.steward import Steward
 
 OTHER = "156000012345679"
 WATCH = {"barn": "north", "nests": ["n01"], "start": "2026-03-01T12:00", "end": "2026-03-01T20:00"}
+
+
+@pytest.fixture
+def health_job(office, app_url):
+    return health.HealthAlertJob(office, components().service_statuses)
 
 
 def later(hours):
@@ -70,20 +74,20 @@ def test_a_worker_notes_a_laying_and_sees_the_farms_accuracy(open_page, record, 
     expect(page.locator(".stat strong").first).to_have_text("100.0%")
 
 
-def test_a_filling_disk_costs_the_oldest_pictures_and_no_visit(api, office, record, monkeypatch):
+def test_a_filling_disk_costs_the_oldest_pictures_and_no_visit(api, office, health_job, record, monkeypatch):
     pictures = [Picture(time=later(hour), region=(0, 0, 1, 1), boxes=[], jpeg=bytes(50_000)) for hour in range(20)]
     record(visit(), *(Event(topics.PICTURE, "north", "n01", picture) for picture in pictures))
     size = Query("SELECT pg_total_relation_size('pictures') AS bytes, min(time), max(time) FROM pictures", {})
     before = office.database.one(size)
-    monkeypatch.setattr(steward, "disk_of", lambda _: DiskSpace(free_mb=300, total_mb=32_000))
-    office.desk(Steward).make_round()
+    monkeypatch.setattr(health, "measure_disk", lambda _: DiskSpace(free_mb=300, total_mb=32_000))
+    health_job()
     after = office.database.one(size)
     assert (after["min"], after["max"]) == (later(10), later(19))
     assert after["bytes"] < 0.7 * before["bytes"]
     assert len(api.get("visits").json()["items"]) == 1
     assert ("disk_filling", "office") in alerts(api)
-    monkeypatch.setattr(steward, "disk_of", lambda _: DiskSpace(free_mb=9000, total_mb=32_000))
-    office.desk(Steward).make_round()
+    monkeypatch.setattr(health, "measure_disk", lambda _: DiskSpace(free_mb=9000, total_mb=32_000))
+    health_job()
     assert ("disk_filling", "office") not in alerts(api)
 
 
@@ -106,16 +110,16 @@ def test_a_wrong_clock_is_told_from_a_backlog(rounds, wrong):
     assert set(found) == wrong
 
 
-def test_wrong_clocks_and_dead_services_reach_alerts_health_and_metrics(mqtt_url, api, office, record, monkeypatch):
-    monkeypatch.setattr(steward, "DOWN_AFTER_S", -1)
+def test_wrong_clocks_and_dead_services_reach_alerts_health_and_metrics(mqtt_url, api, health_job, record, monkeypatch):
+    monkeypatch.setattr(health, "DOWN_AFTER_S", -1)
     record(Event(topics.CAMERA_HEARTBEAT, "north", "cam1", Heartbeat(time=datetime.now(UTC) - timedelta(hours=8))))
     with Bus(mqtt_url, "rfid"):
         pass
     with Bus(mqtt_url, "counter") as counter:
-        counter.complain([ServiceProblem(kind="wrong_clock", subject="north/cam1", amount=3600)])
+        counter.report_problems([ServiceProblem(kind="wrong_clock", subject="north/cam1", amount=3600)])
         eventually(lambda: api.get("health").json()["services"].get("counter", {}).get("troubles"))
         for _ in range(2):
-            office.desk(Steward).make_round()
+            health_job()
         assert alerts(api) >= {("wrong_clock", "north"), ("wrong_clock", "north/cam1"), ("service_down", "rfid")}
         assert api.get("health").json()["down"] == ["rfid"]
         families = {family.name: family for family in text_string_to_metric_families(api.get("metrics").text)}

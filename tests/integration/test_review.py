@@ -12,7 +12,7 @@ from trapnest.topics import Event
 DOUBT = {"review": True, "confidence": 0.6, "basis": "inferred"}
 
 
-def standing(api, name="v"):
+def verdict(api, name="v"):
     visit = api.get(f"visits/{name}").json()
     return visit.get("code") or (visit["tag"], visit["eggs"], visit["basis"], visit["review"])
 
@@ -51,36 +51,36 @@ def test_a_correction_outranks_later_revisions_and_undoing_it_gives_the_latest(r
     record(sat("v", 1, ADA, **DOUBT))
     made = correct(client("worker"), BEA, 0)
     record(sat("v", 1, CLEO, revision=2, eggs=2, end=at(2)))
-    assert standing(api) == (BEA, 0, "confirmed", False)
+    assert verdict(api) == (BEA, 0, "confirmed", False)
     assert api.get("visits/v").json()["revision"] == 2
     undone = undo(client("admin"), made)
     assert (undone["author"], undone["undone_by"], undone["former_tag"]) == ("worker", "admin", ADA)
-    assert standing(api) == (CLEO, 2, "seen", False)
+    assert verdict(api) == (CLEO, 2, "seen", False)
 
 
 def test_undoing_the_second_correction_brings_back_the_first(record, api):
     record(sat("v", 1, ADA, **DOUBT))
     first, second = correct(api, BEA, 1), correct(api, CLEO, 2)
     undo(api, second), undo(api, second)
-    assert standing(api) == (BEA, 1, "confirmed", False)
+    assert verdict(api) == (BEA, 1, "confirmed", False)
     undo(api, first)
-    assert standing(api) == (ADA, 1, "inferred", True)
+    assert verdict(api) == (ADA, 1, "inferred", True)
 
 
 def test_a_late_echo_from_the_counter_does_not_bring_an_undone_correction_back(record, api):
     record(sat("v", 1, ADA, **DOUBT))
     undo(api, correct(api, BEA, 1))
     record(sat("v", 1, BEA, revision=2, basis="confirmed", confidence=1))
-    assert standing(api) == (ADA, 1, "inferred", True)
+    assert verdict(api) == (ADA, 1, "inferred", True)
 
 
 def test_a_confirmed_visit_survives_its_retraction_until_it_is_undone(record, api):
     record(sat("v", 1, ADA, **DOUBT))
     made = correct(api, ADA, 1)
     record(sat("v", 1, ADA, revision=2, retracted=True))
-    assert standing(api) == (ADA, 1, "confirmed", False)
+    assert verdict(api) == (ADA, 1, "confirmed", False)
     undo(api, made)
-    assert standing(api) == "visit_retracted"
+    assert verdict(api) == "visit_retracted"
 
 
 def a_visit_as_the_barn_sees_it():
@@ -101,19 +101,19 @@ def test_corrections_made_while_broker_and_counter_are_dead_reach_the_counter(
     start_service("counter", site=site_file)
     with Bus(mqtt_url, "listener", [topics.VISIT.filter()]) as bus:
         bus.publish(a_visit_as_the_barn_sees_it())
-        (told,) = eventually(lambda: [event for event in collect(bus, 1, 1) if event.message.eggs][-1:])
-    name = told.message.id
-    record(told, sat("forgotten", -1000, ADA))
+        (published,) = eventually(lambda: [event for event in collect(bus, 1, 1) if event.message.eggs][-1:])
+    name = published.message.id
+    record(published, sat("forgotten", -1000, ADA))
     for pid in supervisor.pids.values():
         os.kill(pid, signal.SIGKILL)
 
     api = request.getfixturevalue("api")  # it starts with no broker, as after a power cut
     correct(api, BEA, 1, name), correct(api, BEA, 0, "forgotten")
     undo(api, correct(api, CLEO, 2, name))
-    assert standing(api, name) == (BEA, 1, "confirmed", False)
+    assert verdict(api, name) == (BEA, 1, "confirmed", False)
     assert api.get("waiting").json()["unheard"] == 4
 
     eventually(lambda: supervisor.tend() or api.get("waiting").json()["unheard"] == 0, 60)
     with Bus(mqtt_url, "listener", [topics.VISIT.filter()]) as bus:  # the counter repeats what has had no receipt
         eventually(lambda: (name, BEA, "confirmed") in [(v.id, v.tag, v.basis) for *_, v in collect(bus, 1, 1)])
-    assert standing(api, "forgotten") == (BEA, 0, "confirmed", False)
+    assert verdict(api, "forgotten") == (BEA, 0, "confirmed", False)

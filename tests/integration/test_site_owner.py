@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 from tests.barnyard import DAWN, GOOSE, SITE, collect, eventually, write_site
-from tests.office import SITE_KEY, served
+from tests.office import SITE_KEY, components, served
 from trapnest import topics
 from trapnest.bus import Bus
 from trapnest.control import SiteInUse
@@ -15,7 +15,6 @@ from trapnest.site.parts import config_for, site_from
 from trapnest.topics import Event
 from trapnest_api.context import AppContext
 from trapnest_api.database import Database
-from trapnest_api.setup.owner import Owner
 
 SOURCE = "rtsp://admin:gr@ss/#7@127.0.0.1:9/main"
 THIRD = {"id": "n03", "polygon": [[0.67, 0.2], [0.97, 0.2], [0.97, 0.8], [0.67, 0.8]]}
@@ -26,12 +25,12 @@ def nests_in(site):
     return [nest.id for nest in site.barns[0].nests]
 
 
-def standing(api):
+def site_status(api):
     return api.get("site").raise_for_status().json()
 
 
 def file_state(api):
-    return standing(api)["file"]["state"]
+    return site_status(api)["file"]["state"]
 
 
 def test_a_change_in_the_app_reaches_the_file_and_its_comments_are_kept_aside(site_file, api):
@@ -44,7 +43,7 @@ def test_a_change_in_the_app_reaches_the_file_and_its_comments_are_kept_aside(si
         (1, True),
     ]
     api.post("site/versions/1/restore").raise_for_status()
-    assert (nests_in(load_site(site_file)), standing(api)["version"]) == (["n01", "n02"], 3)
+    assert (nests_in(load_site(site_file)), site_status(api)["version"]) == (["n01", "n02"], 3)
 
 
 def test_a_change_in_the_file_reaches_the_app_and_a_broken_file_is_named_not_overwritten(site_file, api, office):
@@ -52,7 +51,7 @@ def test_a_change_in_the_file_reaches_the_app_and_a_broken_file_is_named_not_ove
     eventually(lambda: nests_in(office.site) == ["n01", "n07"])
     site_file.write_text(broken := SITE.replace("polygon", "poligon"))
     api.post(NESTS, json=THIRD).raise_for_status()
-    assert file_state(api) == "unreadable" and "line 9" in standing(api)["file"]["detail"]
+    assert file_state(api) == "unreadable" and "line 9" in site_status(api)["file"]["detail"]
     assert (site_file.read_text(), nests_in(office.site)) == (broken, ["n01", "n07", "n03"])
 
 
@@ -71,17 +70,17 @@ def test_a_read_only_file_falls_behind_openly_and_a_person_settles_a_conflict(si
 
 def test_a_restart_on_an_old_read_only_file_does_not_undo_the_apps_changes(office, site_file):
     site_file.chmod(0o444)
-    with served(office):
-        office.desk(Owner).change("ann", lambda site: site["barns"][0]["cameras"][0]["nests"].append(THIRD))
+    with served(office), components().site_store.edit("ann") as site:
+        site["barns"][0]["cameras"][0]["nests"].append(THIRD)
     again = AppContext(load_site(site_file), Database(office.database.url), office.token, office.data, site_file)
     with served(again):
-        assert (nests_in(again.site), again.desk(Owner).file.state) == (["n01", "n02", "n03"], "behind")
+        assert (nests_in(again.site), components().site_store.file_state.state) == (["n01", "n02", "n03"], "behind")
 
 
 def test_a_cameras_password_is_in_no_answer_message_or_log(mqtt_url, api, office, site_file, caplog):
     caplog.set_level("INFO")
     api.patch("site/barns/north/cameras/cam1", json={"source": SOURCE}).raise_for_status()
-    shown = standing(api)["site"]["barns"][0]["cameras"][0]["source"]
+    shown = site_status(api)["site"]["barns"][0]["cameras"][0]["source"]
     api.patch("site/barns/north/cameras/cam1", json={"source": shown, "snapshot_interval_s": 5}).raise_for_status()
     with Bus(mqtt_url, "barn", [topics.CONFIG.filter()]) as bus:
         event = eventually(lambda: [event for event in collect(bus, 1) if event.message.version == 3])[0]
@@ -107,18 +106,18 @@ def test_a_cameras_password_is_in_no_answer_message_or_log(mqtt_url, api, office
 )
 def test_a_change_that_cannot_stand_changes_nothing(api, method, path, body, code):
     assert api.request(method, path, json=body).json()["code"] == code
-    assert standing(api)["version"] == 1
+    assert site_status(api)["version"] == 1
 
 
 def test_a_restored_office_numbers_its_site_past_what_the_barns_hold(mqtt_url, api):
     with Bus(mqtt_url, "barn") as bus:
         bus.publish([Event(topics.SITE_IN_USE, "north", "counter", SiteInUse(version=40))])
-    eventually(lambda: standing(api)["version"] == 41)
+    eventually(lambda: site_status(api)["version"] == 41)
 
 
 def uses(api, service):
-    now = standing(api)
-    return any((said["service"], said["version"]) == (service, now["version"]) for said in now["services"])
+    now = site_status(api)
+    return any((report["service"], report["version"]) == (service, now["version"]) for report in now["services"])
 
 
 def looks(first_s, last_s, *boxes):
@@ -139,11 +138,11 @@ def test_a_goose_who_sits_through_a_change_of_site_has_one_visit(mqtt_url, api, 
         api.put("site/barns/north/lines", json={"id": "a", "port": "/dev/null"}).raise_for_status()
         eventually(lambda: uses(api, "counter"))
         bus.publish([*looks(1200, 1800, goose), *looks(1800, 2400, egg)])
-        heard = []
-        eventually(lambda: heard.extend(bus.receive(0.2)) or any(getattr(e.message, "end", None) for e in heard))
-    visits = {event.message.id: event.message for event in heard if event.channel is topics.VISIT}
+        received = []
+        eventually(lambda: received.extend(bus.receive(0.2)) or any(getattr(e.message, "end", None) for e in received))
+    visits = {event.message.id: event.message for event in received if event.channel is topics.VISIT}
     assert [(visit.nest, visit.tag, visit.eggs) for visit in visits.values()] == [("n01", GOOSE, 1)]
-    assert "n03" in {event.device for event in heard}
+    assert "n03" in {event.device for event in received}
     assert supervisor.pids["counter"] == pid
     assert supervisor.log_file("counter").read_text().count("Taking up a change") == 1, "a line is not its concern"
 

@@ -17,7 +17,7 @@ from trapnest.topics import Event
 from trapnest.vision.datasets import read_dataset
 from trapnest.vision.model import Model
 from trapnest.vision.pictures import read_picture
-from trapnest_api.teach.frames import zipped_set
+from trapnest_api.teach.dataset import zip_checked_frames
 from trapnest_detector.labelling.label_queue import open_label_queue
 from trapnest_detector.model_registry import ModelRegistry
 from trapnest_detector.nest_detection import CropResult
@@ -31,18 +31,18 @@ FRAMES = 6
 def test_frames_from_a_barn_become_the_model_that_it_counts_with(mqtt_url, api, client, start_service, tmp_path):
     write_stills(tmp_path / "stills", FRAMES, seed=7)
     truths = {DAWN + timedelta(hours=n): still for n, still in enumerate(read_dataset(tmp_path / "stills").pictures)}
-    with open_label_queue(tmp_path / "detector") as tray:
+    with open_label_queue(tmp_path / "detector") as label_queue:
         for time, still in truths.items():
             crop = NestCrop("n01", (0, 0, 1, 1), read_picture(still.path))
-            tray.offer("north", CropResult(time, crop, [], [], "nest"), "band but no bird")
+            label_queue.offer("north", CropResult(time, crop, [], [], "nest"), "band but no bird")
 
     def overview():
         return api.get("teach").raise_for_status().json()
 
     def outcome():
         now = overview()
-        said = now["barns"]["north"]["outcome"]
-        return said and now["order"]["id"] == said["order"] and said
+        result = now["barns"]["north"]["outcome"]
+        return result and now["order"]["id"] == result["order"] and result
 
     assert api.post("teach/trainings", json={}).json()["code"] == "no_trainer"
     start_service("detector")
@@ -66,8 +66,8 @@ def test_frames_from_a_barn_become_the_model_that_it_counts_with(mqtt_url, api, 
     for model in (training["model"], shipped):
         api.post("teach/orders", json={"action": "force", "model": model}).raise_for_status()
         eventually(lambda: overview()["barns"]["north"]["in_use"] == model and outcome(), 120)  # noqa: B023
-    with open_label_queue(tmp_path / "detector") as tray:
-        assert tray.waiting() == {}
+    with open_label_queue(tmp_path / "detector") as label_queue:
+        assert label_queue.waiting() == {}
 
 
 def test_a_model_that_finds_fewer_eggs_or_is_no_model_is_not_switched_to(record, api, office, tmp_path):
@@ -77,8 +77,8 @@ def test_a_model_that_finds_fewer_eggs_or_is_no_model_is_not_switched_to(record,
     api.post("teach/frames", json={"source": "pictures"}).raise_for_status()
     (frame,) = api.get("teach/frames").json()
     api.put(f"teach/frames/{frame['id']}", json=frame).raise_for_status()
-    shelf, (frames, _) = ModelRegistry(tmp_path), zipped_set(office.database)
-    shelf.put_in_use(good := Model.load(write_model(tmp_path / "good.onnx")), "for a start")
+    registry, (frames, _) = ModelRegistry(tmp_path), zip_checked_frames(office.database)
+    registry.put_in_use(good := Model.load(write_model(tmp_path / "good.onnx")), "for a start")
 
     def switch_to(model):
         order = ModelOrder(id="o", action="switch", model="new-0", file=file_ref_of(model), frames=file_ref_of(frames))
@@ -87,4 +87,4 @@ def test_a_model_that_finds_fewer_eggs_or_is_no_model_is_not_switched_to(record,
     (comparison,) = switch_to(write_model(tmp_path / "poor.onnx", scores=(0.9, 0.1)).read_bytes()).comparisons
     assert (comparison.old.eggs_miscounted, comparison.new.eggs_miscounted) == (0, 1)
     assert switch_to(b"straw").fault
-    assert Model.load(shelf.in_use()).name == good.name
+    assert Model.load(registry.in_use()).name == good.name

@@ -30,10 +30,10 @@ def site_with(source="rtsp://u:p@cam/1", nest="n01", right=0.5, unit=1, barn="no
 
 
 def sent(*looks):
-    album, shots = NestAlbum(), []
+    selector, shots = NestAlbum(), []
     for time_s, *things in looks:
-        shots += album.see(Shot(time_s, CROP, [Box(label=label, score=0.9, box=box) for label, box in things]))
-    return [shot.time_s for shot in shots + album.settle()]
+        shots += selector.see(Shot(time_s, CROP, [Box(label=label, score=0.9, box=box) for label, box in things]))
+    return [shot.time_s for shot in shots + selector.settle()]
 
 
 def test_a_visit_gives_one_picture_before_one_during_and_one_after():
@@ -65,7 +65,7 @@ def test_however_a_nest_flickers_its_pictures_are_few_and_none_goes_twice(steps)
     st.text("@/:#?= *a", max_size=6),
     st.text("@/:#?= *a", max_size=6),
 )
-def test_a_password_is_veiled_wherever_its_maker_puts_it_and_comes_back(form, head, tail):
+def test_a_password_is_masked_wherever_its_maker_puts_it_and_comes_back(form, head, tail):
     site = site_with(form.format(f"{head}SECRET{tail}"))
     assert "SECRET" not in str(masked_document(site))
     assert document_of(restore_masked(Site.model_validate(masked_document(site)), site)) == document_of(site)
@@ -114,12 +114,12 @@ def test_a_service_begins_anew_only_for_its_own_part(change, concerned):
 
 
 @given(st.binary(min_size=1, max_size=40), st.lists(st.sampled_from(["lost", "twice", "spoilt"]), max_size=20))
-def test_a_parcel_arrives_whole_over_a_link_that_loses_repeats_and_spoils(content, fates):
-    fetch, now_s = Download(topics.TO_BARN, "north", file_ref_of(content)), 0
-    while fetch.content is None:
+def test_a_file_arrives_whole_over_a_link_that_loses_repeats_and_spoils(content, fates):
+    download, now_s = Download(topics.TO_BARN, "north", file_ref_of(content)), 0
+    while download.content is None:
         now_s += 100
-        (request,) = fetch.requests(now_s)
+        (request,) = download.requests(now_s)
         part, fate = content[request.message.offset :][:8], fates.pop() if fates else "fine"
         for _ in range({"lost": 0, "twice": 2}.get(fate, 1)):
-            fetch.take(Chunk(**vars(request.message), content=b"?" * len(part) if fate == "spoilt" else part))
-    assert fetch.content == content
+            download.take(Chunk(**vars(request.message), content=b"?" * len(part) if fate == "spoilt" else part))
+    assert download.content == content

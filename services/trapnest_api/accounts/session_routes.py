@@ -17,10 +17,7 @@ router = APIRouter()
 def sign_in(
     form: SignIn, request: Request, response: Response, checker: SignInCheckerDep, context: AppContextDep
 ) -> Session:
-    if form.token:
-        principal = checker.check_site_token(form.token)
-    else:
-        principal = checker.check_password(form.name, form.password)
+    principal = checker.check(form)
     response.set_cookie(
         COOKIE_NAME,
         credentials.open_session(context, principal),

@@ -11,6 +11,7 @@ from fastapi import Depends, Request
 
 from trapnest_api.accounts import queries
 from trapnest_api.accounts.credentials import is_site_token
+from trapnest_api.accounts.models import SignIn
 from trapnest_api.accounts.passwords import verify_password
 from trapnest_api.accounts.rate_limit import SignInRateLimiter
 from trapnest_api.accounts.roles import SITE_TOKEN_HOLDER, SITE_TOKEN_NAME, Principal
@@ -26,6 +27,11 @@ class SignInChecker:
     context: AppContext
     limiter: SignInRateLimiter
     client_address: str
+
+    def check(self, form: SignIn) -> Principal:
+        if form.token:
+            return self.check_site_token(form.token)
+        return self.check_password(form.name, form.password)
 
     def check_site_token(self, token: str) -> Principal:
         with self._rate_limited(SITE_TOKEN_NAME):

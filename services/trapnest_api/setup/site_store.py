@@ -164,7 +164,9 @@ class SiteStore:
         version = self.current.version
         lagging = {barn for (barn, _), report in self.in_use.items() if report.version < version}
         removed = SiteConfig(version=version, site=None)
-        self._context.publish(Event(topics.CONFIG, barn, "", self._configs.get(barn, removed)) for barn in sorted(lagging))
+        self._context.publish(
+            Event(topics.CONFIG, barn, "", self._configs.get(barn, removed)) for barn in sorted(lagging)
+        )
 
     def _poll_file(self) -> None:
         """Takes up a changed file once it has stayed the same for one poll, so that no editor is halfway through it."""

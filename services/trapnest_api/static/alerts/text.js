@@ -1,7 +1,11 @@
-import { day, told } from "../shell/kit.js";
+import { codedField, codedMessage, day, language, t, told } from "../shell/kit.js";
+import { valueName } from "../sensors/cards.js";
 
-/** In the reader's language where its kind is known, and otherwise as it was raised. */
+/** In the reader's language where its kind is known, and otherwise quoted as it was raised. */
 export function alertText({ kind, facts, text }) {
   const advice = told("picture", { code: facts.fault }, "");
-  return told("alert", { code: kind, values: { ...facts, day: day(facts.day), advice } }, text);
+  const values = { ...facts, day: day(facts.day), advice, detail: codedField(facts, "detail") };
+  if (kind === "disk_filling" && facts.place === "office") values.place = t("alerts.office");
+  if (kind.startsWith("sensor_") && language !== "en") values.name = valueName(facts.name);
+  return codedMessage("alert", { code: kind, values, text });
 }

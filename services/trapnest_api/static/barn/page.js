@@ -1,6 +1,6 @@
 // Every nest of a barn, live.
 import {
-  api, apiUrl, badge, barnTabs, birdLink, birdName, card, chosenBarn, clock, duration, empty, fill, h, heading, href, icon, list, may,
+  api, apiUrl, badge, barnTabs, birdLink, birdName, card, chosenBarn, clock, codedField, duration, empty, fill, h, heading, href, icon, list, may,
   notice, number, recent, secondsBetween, session, stat, t, table, useStyles,
 } from "../shell/kit.js";
 import { outcome } from "../review/outcome.js";
@@ -40,8 +40,8 @@ function warnings({ stopped, down }) {
   return [
     session.needs_admin && notice(h("a", { href: href("accounts") }, t("barn.make_admin"))),
     stopped.map((service) => notice(t(`barn.stopped.${service}`), "bad")),
-    down.filter(({ kind }) => kind === "camera").map(({ device, heard, detail }) =>
-      notice([icon("camera"), " ", t(detail ? "barn.camera_down" : "barn.camera_silent", { device, time: recent(heard) }), " ", h("small", detail)], "bad")),
+    down.filter(({ kind }) => kind === "camera").map(({ device, heard, detail, detail_coded }) =>
+      notice([icon("camera"), " ", t(detail ? "barn.camera_down" : "barn.camera_silent", { device, time: recent(heard) }), " ", h("small", codedField({ detail, detail_coded }, "detail"))], "bad")),
     readers.length > 0 && notice([icon("reader"), " ", t("barn.readers_down", { n: readers.length, nests: list(readers) })], "bad"),
   ];
 }

@@ -1,8 +1,7 @@
 // What has reached each other system, what waits, and why.
 import {
-  api, ask, badge, button, card, dialog, empty, facts, h, heading, href, notice, number, pagedTable, recent, t, tabs, toast,
+  api, ask, badge, button, card, codedField, dialog, empty, facts, h, heading, href, notice, number, pagedTable, recent, t, tabs, toast,
 } from "../shell/kit.js";
-import { faultText } from "../sensors/faults.js";
 
 const REFRESH_MS = 5000;
 const STATES = ["retrying", "waiting", "delivered"];
@@ -33,7 +32,7 @@ function destination(one, page) {
   return card(null,
     h(".row.spread", h("h2", t(`deliveries.${one.system}`)), standing(one)),
     h("code", one.name),
-    one.fault && h("p.notice.bad", faultText(one.fault)),
+    one.fault && h("p.notice.bad", codedField(one, "fault")),
     facts([...(queued ? STATES : ["delivered"]).map((state) => [t(`deliveries.${state}`), number(one[state])]),
       [t("deliveries.last"), one.last_delivered ? recent(one.last_delivered) : t("deliveries.never")]]),
     queued && h(".actions",
@@ -54,7 +53,7 @@ async function listing({ id }, asked) {
       { label: t("deliveries.attempts"), cell: (row) => number(row.attempts), numeric: true },
       { label: t("deliveries.tried"), cell: (row) => row.tried && recent(row.tried) },
       { label: t("deliveries.due"), cell: (row) => row.due && recent(row.due), wide: true },
-      { label: t("deliveries.fault"), cell: (row) => faultText(row.fault) || null, wide: true },
+      { label: t("deliveries.fault"), cell: (row) => codedField(row, "fault") || null, wide: true },
     ], "deliveries", { destination: id, state }),
   ];
 }

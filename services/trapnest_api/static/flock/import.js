@@ -1,5 +1,5 @@
 // Choose a file, see how it is understood, and import all of it or nothing.
-import { api, attempt, button, card, day, field, fill, go, h, notice, number, t, table, toast, told, valuesOf } from "../shell/kit.js";
+import { api, attempt, button, card, codedMessage, day, field, fill, go, h, notice, number, t, table, toast, valuesOf } from "../shell/kit.js";
 import { choices, sexOf } from "./parts.js";
 
 const FIELD_WORDS = { bird: "bird", band: "band", eggs: "eggs", nest: "nest", basis: "basis" };
@@ -82,7 +82,7 @@ function verdict(kind, { faults, warnings, counts }, save) {
 function remarks(said, tone) {
   const worded = (one) => {
     const values = one.code === "no_column" ? { ...one.values, field: fieldName(one.values.field) } : one.values;
-    return told("error.flock", { code: one.code, values }, one.text);
+    return codedMessage("error.flock", { ...one, values });
   };
   return h("ul.notice.remarks", { class: tone }, said.map((one) => h("li", one.line && h("b", t("flock.row", { line: one.line })), worded(one))));
 }

@@ -1,7 +1,7 @@
 // One visit: its pictures and reasons, and a button for every likely answer.
 import {
-  api, attempt, badge, band, basisBadge, birdName, button, card, clock, duration, field, fill, formDialog, h, icon, may, moment, percent,
-  secondsBetween, t, table, told,
+  api, attempt, badge, band, basisBadge, birdName, button, card, clock, codedText, duration, field, fill, formDialog, h, icon, may, moment, percent,
+  secondsBetween, t, table,
 } from "../shell/kit.js";
 import { nestPicture } from "../shell/pictures.js";
 import { correctionColumns, ruling } from "./corrections.js";
@@ -53,18 +53,13 @@ export function showCase({ visit, reasons, birds, corrections, pictures }, { rul
       h("small", moment(visit.start), " · ", visit.end ? duration(secondsBetween(visit.start, visit.end)) : t("review.still_sitting")),
     ),
     answers,
-    reasons.length > 0 && h("section.card.why", h("h2", t("review.why")), h("ul", reasons.map((reason) => h("li", inWords(reason))))),
+    reasons.length > 0 && h("section.card.why", h("h2", t("review.why")), h("ul", visit.reasons_coded.map((reason) => h("li", codedText(reason))))),
     corrections.length > 0 && h(".history", card(t("review.tab.corrections"), table(correctionColumns(changed), corrections))),
   );
   return { element, keys };
 }
 
 const foundEggs = (picture) => picture?.boxes.filter(({ label, score }) => label === "egg" && score >= 0.5);
-
-function inWords({ code, values, text }) {
-  const spoken = Object.entries(values).map(([name, value]) => [name, name.endsWith("_s") ? duration(value) : (value ?? t("review.unknown"))]);
-  return told("reason", { code, values: Object.fromEntries(spoken) }, text);
-}
 
 function suspect(bird, visit) {
   const rhythm = bird.last_egg ? t("review.last_egg", { time: duration(secondsBetween(bird.last_egg, visit.start)) }) : t("review.never_laid");

@@ -1,10 +1,9 @@
 // Every sensor's latest readings, one series closely, and what was rejected.
 import {
-  COLORS, api, apiUrl, badge, barnTabs, button, card, chosenBarn, clock, empty, field, formDialog, h, heading, href, lineChart, may, moment,
+  COLORS, api, apiUrl, badge, barnTabs, button, card, chosenBarn, clock, codedField, empty, field, formDialog, h, heading, href, lineChart, may, moment,
   recent, shortDay, stat, stats, t, table, tabs, useStyles,
 } from "../shell/kit.js";
 import { amount, placeOf, titleOf, valueName } from "./cards.js";
-import { faultText } from "./faults.js";
 
 await useStyles(import.meta.url);
 
@@ -41,8 +40,8 @@ async function overview(page) {
   ];
 }
 
-const rejection = ({ topic, time, reason, excerpt }) => h(".rejection",
-  h(".row.spread", h("code", topic), h("small", recent(time))), h("p.notice.bad", faultText(reason)), excerpt && h("code.muted", excerpt));
+const rejection = ({ topic, time, reason, excerpt, reason_coded }) => h(".rejection",
+  h(".row.spread", h("code", topic), h("small", recent(time))), h("p.notice.bad", codedField({ reason, reason_coded }, "reason")), excerpt && h("code.muted", excerpt));
 
 async function closely(page) {
   const [barn, id] = page.path;

@@ -1,5 +1,5 @@
 // One camera: its picture, its nests, and what the detector finds in them.
-import { api, apiUrl, badge, button, card, field, fill, form, formDialog, go, h, heading, href, icon, notice, recent, t, toast } from "../shell/kit.js";
+import { api, apiUrl, badge, button, card, codedField, field, fill, form, formDialog, go, h, heading, href, icon, notice, recent, t, toast } from "../shell/kit.js";
 import { pairReader } from "./readers.js";
 import { changed, entry, fileNotice, freeName, inBarn, nameField, removeButton } from "./site.js";
 import { Stage, between, caption, contains, cornersOf, shape } from "./stage.js";
@@ -65,12 +65,12 @@ class Board {
     this.#rest();
   }
 
-  see({ answered, time, boxes, fault, ratings }, picturePath) {
+  see({ answered, time, boxes, fault, fault_coded, ratings }, picturePath) {
     if (time && time !== this.#pictureTime) this.stage.picture.src = apiUrl(picturePath, { at: (this.#pictureTime = time) });
     this.#boxes = boxes.filter(({ score }) => score >= SIGHTING);
     const waiting = !answered ? "setup.asking" : this.camera.source ? "setup.connecting" : "setup.no_picture";
     const key = h(".row.muted", h("small", t("setup.seen_at", { time: recent(time) })), ["bird", "egg"].map((kind) => [h("i.swatch", { class: kind }), h("small", t(`teach.${kind}`))]));
-    fill(this.status, fault ? notice(t("setup.camera_fault", { fault }), "bad") : time ? key : notice(t(waiting)));
+    fill(this.status, fault ? notice(t("setup.camera_fault", { fault: codedField({ fault, fault_coded }, "fault") }), "bad") : time ? key : notice(t(waiting)));
     for (const nest of this.camera.nests) this.#tell(nest, ratings[nest.id]);
     if (!this.#draft) this.#draw();
   }

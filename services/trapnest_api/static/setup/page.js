@@ -1,5 +1,5 @@
 // #/setup lists the barns, and #/setup/BARN/CAMERA is one camera.
-import { api, apiUrl, ask, badge, button, card, field, fill, formDialog, go, h, heading, href, icon, list, moment, notice, t, table } from "../shell/kit.js";
+import { api, apiUrl, ask, badge, button, card, codedField, field, fill, formDialog, go, h, heading, href, icon, list, moment, notice, t, table } from "../shell/kit.js";
 import { cameraFields, cameraPage } from "./camera.js";
 import { lineEntries } from "./readers.js";
 import { changed, entry, fileNotice, freeName, inBarn, nameField, removeButton } from "./site.js";
@@ -29,7 +29,7 @@ export default async function (page) {
 function uptake({ services, version }, barn) {
   const own = services.filter((each) => each.barn === barn.id);
   const [refusing, late] = [own.filter((each) => each.fault), own.filter((each) => each.version < version)];
-  if (refusing.length) return refusing.map(({ service, fault }) => notice(t("setup.refused", { service, fault }), "bad"));
+  if (refusing.length) return refusing.map((each) => notice(t("setup.refused", { service: each.service, fault: codedField(each, "fault") }), "bad"));
   if (!own.length) return badge(t("setup.unheard"), "warn");
   return late.length ? badge(t("setup.late", { services: list(late.map((each) => each.service)) }), "warn") : badge(t("setup.in_use"), "good");
 }

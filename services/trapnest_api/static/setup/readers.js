@@ -1,6 +1,6 @@
 // The lines that readers hang on, and pairing a reader by holding a band to it.
 import { repeat } from "../shell/router.js";
-import { api, band, button, clock, dialog, field, fill, filters, form, formDialog, h, icon, notice, t, toast, valuesOf } from "../shell/kit.js";
+import { api, band, button, clock, codedField, dialog, field, fill, filters, form, formDialog, h, icon, notice, t, toast, valuesOf } from "../shell/kit.js";
 import { changed, entry, freeName, inBarn, nameField, removeButton } from "./site.js";
 
 const SEARCH_MS = 700;
@@ -81,7 +81,7 @@ export function pairReader(page, { profiles }, barn, nest) {
     shown = now;
     fill(results,
       h("p.muted", progress),
-      lines.map(({ line, fault }) => fault && notice(t("setup.line_fault", { line, fault }), "bad")),
+      lines.map((found) => found.fault && notice(t("setup.line_fault", { line: found.line, fault: codedField(found, "fault") }), "bad")),
       holding.map(readerEntry),
     );
   }

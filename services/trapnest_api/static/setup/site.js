@@ -1,5 +1,5 @@
 // What the set-up pages share: addresses in the API, and how the site's state is told.
-import { api, apiUrl, ask, button, field, h, notice, session, t } from "../shell/kit.js";
+import { api, apiUrl, ask, button, codedField, field, h, notice, session, t } from "../shell/kit.js";
 
 const NAME = String.raw`[\p{L}\p{N}][\p{L}\p{N}_.\-]{0,63}`;
 
@@ -29,7 +29,7 @@ export const removeButton = (question, path, then) =>
     await then();
   }, "quiet small danger");
 
-export function fileNotice(page, { state, detail }) {
+export function fileNotice(page, { state, detail, detail_coded }) {
   if (state === "in_step") return null;
   const keep = (which) => async () => {
     await api.post("site/file", { keep: which });
@@ -37,7 +37,7 @@ export function fileNotice(page, { state, detail }) {
   };
   return h("section.card",
     notice(t(`setup.file.${state}`), "warn"),
-    state !== "conflict" && h("small", detail),
+    state !== "conflict" && h("small", codedField({ detail, detail_coded }, "detail")),
     h(".actions",
       state === "conflict" && button(t("setup.file.keep_file"), keep("file")),
       button(t(state === "behind" ? "retry" : "setup.file.keep_office"), keep("office")),

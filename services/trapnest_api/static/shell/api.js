@@ -1,10 +1,11 @@
 // Speaks to the API. A refusal is thrown as a Refused, whose message is in the reader's language.
+import { codedMessage } from "./coded-text.js";
 import { queryString } from "./dom.js";
-import { t, told } from "./words.js";
+import { known, t } from "./words.js";
 
 export class Refused extends Error {
   constructor(status, problem) {
-    super(told("error", problem, problem.detail ?? t("error.server")));
+    super(problem.detail || known(`error.${problem.code}`) ? codedMessage("error", { ...problem, text: problem.detail }) : t("error.server"));
     Object.assign(this, { status, code: problem.code, values: problem.values ?? {} });
   }
 }
@@ -24,7 +25,10 @@ async function call(method, path, body, query) {
   throw refused;
 }
 
-/** A body is sent as JSON, or as it is if it is a File. */
+/**
+ * A body is sent as JSON, or as it is if it is a File.
+ * @type {ApiClient}
+ */
 export const api = {
   get: (path, query) => call("GET", path, undefined, query),
   post: (path, body, query) => call("POST", path, body, query),

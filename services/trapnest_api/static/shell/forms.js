@@ -1,6 +1,7 @@
+import { codedMessage } from "./coded-text.js";
 import { fill, h } from "./dom.js";
 import { attempt, dialog } from "./parts.js";
-import { t } from "./words.js";
+import { language, t } from "./words.js";
 
 /** field("hatched", label, { type: "date", required: true, value, hint }). `options: [[value, label], ...]` makes a menu. */
 export function field(name, label, { options, hint, ...attributes } = {}) {
@@ -30,10 +31,17 @@ export function form(fields, submit, label = t("save")) {
   function onsubmit(event) {
     event.preventDefault();
     fill(fault);
-    attempt(() => submit(valuesOf(made), made), send, (text) => fill(fault, text));
+    attempt(() => submit(valuesOf(made), made), send, (text, failure) => fill(fault, namedByLabel(made, failure) ?? text));
   }
   const made = h("form.form", { onsubmit }, fields, fault, h(".actions", send));
   return made;
+}
+
+/** The API names an invalid field in English, so a page in another language puts the field's label in its place. */
+function namedByLabel(form, { code, values }) {
+  if (language === "en" || code !== "invalid") return null;
+  const label = form.elements.namedItem(values.field)?.closest?.("label")?.firstChild.textContent;
+  return label ? codedMessage("error", { code, values: { ...values, field: label } }) : null;
 }
 
 /** A form in a dialog that closes once `submit` has succeeded. */

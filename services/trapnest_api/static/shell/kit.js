@@ -3,6 +3,7 @@ export * from "./api.js";
 export * from "./barns.js";
 export * from "./birds.js";
 export * from "./charts.js";
+export * from "./coded-text.js";
 export * from "./dom.js";
 export * from "./forms.js";
 export * from "./icons.js";

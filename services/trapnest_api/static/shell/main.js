@@ -1,5 +1,6 @@
 import { signInPage } from "../accounts/sign-in.js";
 import { Refused, api } from "./api.js";
+import { loadCodedTexts } from "./coded-text.js";
 import { fill } from "./dom.js";
 import { AREAS, countWaiting, showNavigation } from "./navigation.js";
 import { leave, repeat, show } from "./router.js";
@@ -22,7 +23,7 @@ function showSignIn(fault) {
 }
 
 const token = linkedToken();
-await loadWords(["shell", ...AREAS.map((area) => area.name)]);
+await Promise.all([loadWords(["shell", ...AREAS.map((area) => area.name)]), loadCodedTexts()]);
 try {
   Object.assign(session, await (token ? api.post("session", { token }) : api.get("session")));
   session.clockOffsetMs = new Date(session.now) - Date.now();

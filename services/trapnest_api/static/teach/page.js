@@ -1,5 +1,5 @@
 // #/teach gives the three steps, and #/teach/label or #/teach/checked goes through the frames.
-import { api, ask, badge, button, card, duration, field, fill, form, h, heading, href, may, moment, notice, secondsBetween, stat, stats, t, table, toast } from "../shell/kit.js";
+import { api, ask, badge, button, card, codedField, duration, field, fill, form, h, heading, href, may, moment, notice, secondsBetween, stat, stats, t, table, toast } from "../shell/kit.js";
 import { entry } from "../setup/site.js";
 import { labelPage } from "./label.js";
 
@@ -62,7 +62,7 @@ function trainingCard({ has_trainer, trainings: [last], frames }, update) {
   if (!has_trainer) return card(title, notice(t("teach.no_trainer"), "warn"), h("code", "pip install '.[train]'"), h("p.muted", t("teach.no_trainer_then")));
   const length = field("minutes", t("teach.length"), { value: 10, options: MINUTES.map((m) => [m, t("time.minutes", { m })]) });
   return card(title,
-    last?.state === "failed" && notice(t("teach.failed", last), "bad"),
+    last?.state === "failed" && notice(t("teach.failed", { detail: codedField(last, "detail") }), "bad"),
     last?.state === "done" && notice(t("teach.done", last), "good"),
     h("p", t(frames.to_learn_from ? "teach.ready" : "error.nothing_to_learn", { n: frames.checked - frames.held_back })),
     !may("admin") ? h("p.muted", t("teach.ask_admin")) : frames.to_learn_from > 0 && form(length, (values) => api.post("teach/trainings", values).then(update), t("teach.start")),
@@ -104,7 +104,7 @@ function verdict(order, barns, give) {
 }
 
 function outcomeOf(barn, outcome) {
-  const values = { barn, ...outcome };
+  const values = { barn, ...outcome, fault: codedField(outcome, "fault") };
   if (outcome.fault) return notice(t("teach.fault", values), "bad");
   if (outcome.switched || outcome.old === outcome.new) return notice(t("teach.switched", values), "good");
   const comparison = ({ held_back, frames, old, new: now }) => table([

@@ -1,6 +1,6 @@
 // The zones and deterrents now, the hours at which wild birds come, and each sighting.
 import {
-  COLORS, api, apiUrl, ask, badge, barChart, barnTabs, button, card, chosenBarn, dialog, duration, empty, fill, h, heading, href, isoDay, list, may,
+  COLORS, api, apiUrl, ask, badge, barChart, barnTabs, button, card, chosenBarn, codedField, dialog, duration, empty, fill, h, heading, href, isoDay, list, may,
   moment, now, number, pagedTable, recent, secondsBetween, stat, stats, t, tabs, toast, useStyles,
 } from "../shell/kit.js";
 import { nestPicture } from "../shell/pictures.js";
@@ -47,7 +47,7 @@ const zones = (rows) => rows.length > 0 && card(t("wildlife.zones"), rows.map(({
   said ? badge(t(`wildlife.${said.state}`), ZONE_TONES[said.state]) : badge(t("wildlife.unheard"), "bad"),
   [
     `${list(species)} · ${list(hours)}`,
-    said?.cause && `${t(`wildlife.cause_${said.cause}`)} ${said.detail}`,
+    said?.cause && `${t(`wildlife.cause_${said.cause}`)} ${codedField(said, "detail")}`,
     said?.others.length > 0 && t("wildlife.others", { names: said.others }),
   ],
 )));
@@ -64,7 +64,7 @@ function deterrents(rows, path) {
     [
       limit != null && [t("wildlife.fired_today", { n: number(said?.fired_today), limit }), quiet.length > 0 && ` · ${t("wildlife.quiet", { hours: quiet })}`],
       said?.tested && t("wildlife.tested", { time: recent(said.tested) }),
-      said?.fault || said?.misfire,
+      codedField(said, "fault") || codedField(said, "misfire"),
     ],
     may("admin") && limit != null && button(t("wildlife.test"), () => test(id), "small"),
   )));

@@ -1,0 +1,103 @@
+// Words the server's coded sentences in the reader's language.
+//
+// A coded sentence is `{ text, code, values }`. An English page shows its `text`. A Chinese page fills in the template
+// that has its code in texts/*.zh.json. A sentence with no template is shown as a quotation in a Chinese frame.
+import { duration } from "./times.js";
+import { known, language, list, t } from "./words.js";
+
+/** @typedef {{ text: string, code?: string | null, values?: Record<string, unknown> }} Sentence */
+
+const CODED_SUFFIX = "_coded";
+const PLACEHOLDER = /\{(\w+)\}/g;
+const MAX_DECIMALS = 3;
+
+/** @type {Map<string, string>} */
+let templates = new Map();
+
+/** Fetches the templates, which the server merges from all their files. Call it once, before any page is shown. */
+export async function loadCodedTexts() {
+  if (language === "en") return;
+  const response = await fetch(`texts/${language}.json`);
+  templates = new Map(Object.entries(await response.json()));
+}
+
+/**
+ * Returns a coded sentence in the reader's language.
+ * @param {Sentence} sentence
+ * @returns {string}
+ */
+export function codedText({ text, code, values = {} }) {
+  if (language === "en") return text;
+  const template = templates.get(code ?? "");
+  if (template === undefined) return t("untranslated", { text });
+  return template.replace(PLACEHOLDER, (_, name) => valueText(name, values[name + CODED_SUFFIX] ?? values[name]));
+}
+
+/**
+ * Returns the field `name` of an API answer in the reader's language, by way of the field `name_coded` beside it.
+ * It returns "" where the field is empty or there is no answer.
+ * @param {Record<string, any> | null | undefined} answer
+ * @param {string} name
+ */
+export function codedField(answer, name) {
+  const english = answer?.[name];
+  if (!english) return "";
+  return codedText({ ...answer[name + CODED_SUFFIX], text: english });
+}
+
+/**
+ * Returns a refusal, an alert or a remark in the reader's language. These have a key `prefix.code` in the pages' own
+ * language files. One that has none is worded as any other coded sentence.
+ * @param {string} prefix
+ * @param {Sentence} sentence
+ */
+export function codedMessage(prefix, sentence) {
+  const key = `${prefix}.${sentence.code}`;
+  if (!known(key)) return codedText(sentence);
+  const values = sentence.values ?? {};
+  const worded = Object.keys(values).map((name) => [name, wordSentences(values[name + CODED_SUFFIX] ?? values[name])]);
+  return t(key, Object.fromEntries(worded));
+}
+
+/**
+ * Words any sentences within a value, and leaves the rest as it is.
+ * @param {unknown} value
+ * @returns {unknown}
+ */
+function wordSentences(value) {
+  if (Array.isArray(value)) return value.map(wordSentences);
+  return isSentence(value) ? codedText(value) : value;
+}
+
+/**
+ * @param {string} name
+ * @param {unknown} value
+ * @returns {string}
+ */
+function valueText(name, value) {
+  if (value === null || value === undefined) return t("unknown");
+  if (Array.isArray(value)) return list(value.map((item) => valueText(name, item)));
+  if (isSentence(value)) return codedText(value);
+  if (typeof value === "boolean") return t(value ? "yes" : "no");
+  if (typeof value === "number") return numberText(name, value);
+  return String(value);
+}
+
+/**
+ * @param {string} name One that ends in `_s` holds seconds.
+ * @param {number} value
+ */
+function numberText(name, value) {
+  const rounded = Number(value.toFixed(MAX_DECIMALS));
+  if (!name.endsWith("_s")) return String(rounded);
+  // `duration` gives whole seconds, which would misstate a short timeout.
+  return value < 1 ? t("time.seconds", { s: rounded }) : duration(value);
+}
+
+/**
+ * @param {unknown} value
+ * @returns {value is Sentence}
+ */
+function isSentence(value) {
+  return typeof value === "object" && value !== null && "code" in value && "text" in value;
+}

@@ -1,0 +1,41 @@
+"""The API gives the code of each sentence beside its English, and leaves its files as they were."""
+
+from tests.barnyard import eventually
+
+
+def test_an_invalid_field_has_its_reason_in_english_and_as_a_code(api):
+    problem = api.get("visits?limit=0").json()
+    reason = "Input should be greater than or equal to 1"
+    assert problem == {
+        "detail": f"limit: {reason}",
+        "code": "invalid",
+        "values": {
+            "field": "limit",
+            "reason": reason,
+            "reason_coded": {"text": reason, "code": "pydantic.greater_than_equal", "values": {"ge": 1}},
+        },
+    }
+    assert api.get("visits?since=1960-01-01").json()["values"]["reason_coded"]["code"] == "filter.year_range"
+
+
+def test_a_site_file_that_cannot_be_written_says_why_with_codes(site_file, api):
+    site_file.chmod(0o444)
+    api.post("site/barns", json={"id": "south"}).raise_for_status()
+    reason = api.get("site").json()["file"]["detail_coded"]
+    assert (reason["code"], reason["values"]["cause"]["code"]) == ("setup.file_behind", "setup.file_read_only")
+
+
+def test_the_apis_status_tells_of_a_site_file_that_was_broken_before_it_started(mqtt_url, office, site_file, request):
+    site_file.write_text("barns: 3")
+    api = request.getfixturevalue("api")
+    eventually(lambda: "is not in use" in api.get("health").json()["services"].get("api", {}).get("detail", ""))
+
+
+def test_csv_files_have_no_column_of_codes(api):
+    assert api.get("gaps.csv").text == "id,barn,kind,device,start,end,reason,nest,fault\r\n"
+    assert "_coded" not in api.get("deliveries.csv").text + api.get("visits.csv").text
+
+
+def test_the_chinese_of_every_area_is_served_as_one_file_before_sign_in(client, app_url):
+    texts = client(None).get(f"{app_url}/texts/zh.json").json()
+    assert {"verbatim", "pydantic.missing", "reason.no_band"} <= texts.keys()
