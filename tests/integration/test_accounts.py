@@ -87,7 +87,7 @@ def test_the_database_holds_no_password_session_or_token(client, office):
     )
     assert "$argon2id$" in stored
     assert not any(secret in stored for secret in secrets)
-    assert "short" not in worker.put("password", json={"current": "short", "new": "short"}).text
+    assert "gander" not in worker.put("password", json={"current": "gander", "new": "gander"}).text
 
 
 def test_a_session_ends_on_signing_out_a_new_password_old_age_or_a_new_site_token(client, api, office):

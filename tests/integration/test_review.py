@@ -47,6 +47,17 @@ def test_the_likely_birds_leave_out_one_who_sat_in_another_nest(record, api):
     assert case["reasons"][0]["code"] == "no_band"
 
 
+def test_a_reason_gives_its_lengths_of_time_in_seconds_and_an_unknown_one_has_no_code(record, api):
+    sitting = "She sat for about 35 minutes; a laying visit usually takes 2 hours."
+    counts = "Eggs in sight before: unknown. After: 2."
+    record(sat("v", 1, ADA, reasons=[sitting, counts, "The fox had it."]))
+    assert api.get("review/v").json()["reasons"] == [
+        {"text": sitting, "code": "sat_about", "values": {"sat_s": 2100, "usual_s": 7200}},
+        {"text": counts, "code": "in_sight", "values": {"before": None, "after": "2"}},
+        {"text": "The fox had it.", "code": None, "values": {}},
+    ]
+
+
 def test_a_correction_outranks_later_revisions_and_undoing_it_gives_the_latest(record, client, api):
     record(sat("v", 1, ADA, **DOUBT))
     made = correct(client("worker"), BEA, 0)

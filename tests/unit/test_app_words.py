@@ -1,3 +1,5 @@
+"""The pages' language files cover every word, refusal and alert."""
+
 import json
 import re
 from dataclasses import replace
@@ -5,16 +7,21 @@ from pathlib import Path
 from typing import get_args
 
 import pytest
+from pydantic_core import ErrorType
 
 import trapnest_api
 from trapnest.messages import AdviceCode, FaultCode, Visit
 from trapnest.picture_faults import WORDING
-from trapnest_api.review.reasons import SENTENCES, read_reason
+from trapnest_api.alerts import signs
 from trapnest_counter.counter import METHODS, Counter
 from trapnest_sim.flock import SCENARIOS, SimulatedSeason
 
 PACKAGE = Path(trapnest_api.__file__).parent
 AREAS = sorted(path.parent.name for path in PACKAGE.glob("static/*/en.json"))
+ALERT_KINDS = [kind for name, kinds in vars(signs).items() if name.endswith("_KINDS") for kind in kinds]
+CHINESE_TEXTS = dict(
+    pair for path in PACKAGE.glob("static/texts/*.zh.json") for pair in json.loads(path.read_bytes()).items()
+)
 
 
 def words(language, area="*"):
@@ -44,8 +51,19 @@ def test_every_word_that_a_page_names_and_every_refusal_has_a_text():
     assert named - dict(words("en")).keys() == set()
 
 
-def test_the_pages_have_words_for_each_of_the_counters_sentences():
-    assert {code: dict(words("en"))[f"reason.{code}"] for code in SENTENCES} == SENTENCES
+@pytest.mark.parametrize("kind", ALERT_KINDS)
+def test_every_kind_of_alert_has_a_label_and_a_sentence(kind):
+    assert {f"alerts.{kind}", f"alert.{kind}"} <= dict(words("en")).keys()
+
+
+def test_every_alert_that_the_rules_make_is_among_the_kinds_that_jobs_end():
+    source = Path(signs.__file__).read_text(encoding="utf-8")
+    assert set(re.findall(r'Alert\(\s*"(\w+)"', source)) <= set(ALERT_KINDS)
+
+
+def test_every_translated_check_of_pydantic_exists():
+    checks = {code.removeprefix("pydantic.") for code in CHINESE_TEXTS if code.startswith("pydantic.")}
+    assert {"missing", "string_too_short", "extra_forbidden"} <= checks <= set(get_args(ErrorType))
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -53,15 +71,12 @@ def test_every_reason_that_the_counter_gives_can_be_translated(method):
     hard = replace(SCENARIOS["poor sensors"], days=4, birds=15, nests=3, buries=0.3, tallies=True, moving_look_s=2)
     season = SimulatedSeason(hard, seed=3)
     counter = Counter(season.site, method)
-    told = [result.message for event in season.events() for result in counter.handle(event)]
-    reasons = {reason for visit in told if isinstance(visit, Visit) for reason in visit.reasons}
-    assert reasons
-    assert [reason for reason in reasons if read_reason(reason).code is None] == []
-
-
-def test_a_reason_gives_its_lengths_of_time_in_seconds():
-    reason = read_reason("She sat for about 35 minutes; a laying visit usually takes 2 hours.")
-    assert (reason.code, reason.values) == ("sat_about", {"sat_s": 2100, "usual_s": 7200})
+    messages = [result.message for event in season.events() for result in counter.handle(event)]
+    visits = [message for message in messages if isinstance(message, Visit)]
+    assert all(visit.reasons == [reason.text for reason in visit.reasons_coded] for visit in visits)
+    codes = {reason.code for visit in visits for reason in visit.reasons_coded}
+    assert codes
+    assert codes <= CHINESE_TEXTS.keys() - {"verbatim"}
 
 
 def test_the_pages_give_the_same_advice_about_pictures_as_the_commands():

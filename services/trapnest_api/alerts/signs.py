@@ -63,6 +63,25 @@ class Lately(NamedTuple):
     sat_h: float
     """The hours that she sat in the last `BROODY_WINDOW_D` days."""
 
+    @property
+    def sat_h_a_day(self) -> int:
+        return round(self.sat_h / BROODY_WINDOW_D)
+
+    @property
+    def with_eggs(self) -> list[Laying]:
+        """Her layings that gave an egg."""
+        return [laying for laying in self.layings if laying.eggs]
+
+    @property
+    def last_egg(self) -> date:
+        """The day of her last egg, or the earliest date there is if she has laid none."""
+        return max((laying.day for laying in self.with_eggs), default=date.min)
+
+    @property
+    def usual_nests(self) -> set[str]:
+        recent = sorted(self.with_eggs, key=lambda laying: laying.day)[-RECENT_EGGS:]
+        return {laying.nest for laying in recent if laying.nest}
+
 
 def bird_alert(
     activity: Lately,
@@ -75,31 +94,27 @@ def bird_alert(
 
     `count_unread_eggs` counts the eggs laid with no band read, in the given nests, since her band was last read.
     """
-    bird = activity.bird
-    laid = sorted((laying for laying in activity.layings if laying.eggs), key=lambda laying: laying.day)
-    last_egg = laid[-1].day if laid else date.min
+    last_egg = activity.last_egg
     days_since_egg = (today - last_egg).days
     yesterday = today - _ONE_DAY
 
-    hours_a_day = round(activity.sat_h / BROODY_WINDOW_D)
     egg_is_overdue = days_since_egg > species.egg_every_d
-    if hours_a_day >= BROODY_H_A_DAY and egg_is_overdue and _was_mostly_observed(observed, today):
-        return _broody_alert(bird, hours_a_day)
+    if activity.sat_h_a_day >= BROODY_H_A_DAY and egg_is_overdue and _was_mostly_observed(observed, today):
+        return _broody_alert(activity.bird, activity.sat_h_a_day)
 
-    was_in_lay = len(laid) >= IN_LAY_EGGS and days_since_egg <= OUT_OF_SEASON_D
+    was_in_lay = len(activity.with_eggs) >= IN_LAY_EGGS and days_since_egg <= OUT_OF_SEASON_D
     if not was_in_lay:
         return None
 
     unread_d = observed.observed_d(activity.last_read + _ONE_DAY, yesterday)
     if _has_missed_two_eggs(unread_d, species):
-        usual_nests = {laying.nest for laying in laid[-RECENT_EGGS:] if laying.nest}
-        unread_eggs = count_unread_eggs(usual_nests)
+        unread_eggs = count_unread_eggs(activity.usual_nests)
         expected_eggs = unread_d / species.egg_every_d
         if unread_eggs >= max(MIN_UNREAD_EGGS, expected_eggs / 2):
-            return _band_lost_alert(bird, activity.last_read, unread_eggs)
+            return _band_lost_alert(activity.bird, activity.last_read, unread_eggs)
 
     if _is_longer_than_a_pause(observed.observed_d(last_egg + _ONE_DAY, yesterday), species):
-        return _stopped_laying_alert(bird, last_egg)
+        return _stopped_laying_alert(activity.bird, last_egg)
     return None
 
 

@@ -96,7 +96,7 @@ def compare(sightings: Sequence[NotedSighting], visits: Sequence[UncorrectedVisi
 
 
 def accuracy_of(results: Sequence[CheckResult]) -> Accuracy:
-    matched = [result for result in results if result.sighting and result.visit]
+    matched = [result for result in results if result.outcome not in ("missed", "extra")]
     wrong_visits = [result.visit for result in results if result.visit and result.outcome != "right"]
     return Accuracy(
         layings=_share_right([result for result in results if result.has_egg]),

@@ -37,13 +37,24 @@ class VisitReason(BaseModel):
 
     text: str
     code: str | None = Field(description="Null for a sentence that this release does not know")
-    values: dict[str, Value] = Field(description="A name that ends in `_s` holds seconds; null is unknown")
+    values: dict[str, str | int | None] = Field(
+        description="A name that ends in `_s` holds seconds, and any other holds text. Null is unknown"
+    )
 
     @classmethod
     def from_coded(cls, reason: CodedText) -> Self:
         if not reason.code.startswith(_REASON_PREFIX):
             return cls(text=reason.text, code=None, values={})
-        return cls(text=reason.text, code=reason.code.removeprefix(_REASON_PREFIX), values=reason.values)
+        values = {name: _seconds_or_text(name, value) for name, value in reason.values.items()}
+        return cls(text=reason.text, code=reason.code.removeprefix(_REASON_PREFIX), values=values)
+
+
+def _seconds_or_text(name: str, value: Value) -> str | int | None:
+    if value is None:
+        return None
+    if name.endswith("_s") and isinstance(value, int):
+        return value
+    return str(value)
 
 
 class LikelyBird(BaseModel):
