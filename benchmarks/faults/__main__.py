@@ -12,7 +12,7 @@ from random import Random
 
 from benchmarks.faults import trial
 from benchmarks.faults.deployment import FarmDeployment, deploy
-from trapnest_counter.device_gaps import BROKER_DIED
+from trapnest_counter.reasons import BROKER_RESTARTED
 from trapnest_sim.flock.season import MIDNIGHT
 
 RESUME_WITHIN_S = 15
@@ -60,7 +60,7 @@ def main() -> int:
         comparison = trial.await_agreement(farm, expected)
         print(f"{messages:,} simulated messages; {injected.total()} faults: {dict(injected)}")
         print(f"Against replay, {time.monotonic() - ended_s:.0f} s after the last: {comparison}")
-        broker_gaps = [gap for gap in farm.table("gaps") if gap["reason"] == BROKER_DIED]
+        broker_gaps = [gap for gap in farm.table("gaps") if gap["reason"] == BROKER_RESTARTED.text]
         print(f"Gaps that mark a broker's death: {len(broker_gaps)}")
         slowest_s = slowest_recovery_s(farm, MIDNIGHT + timedelta(days=args.days + 1), rng)
     if comparison.agrees and slowest_s <= RESUME_WITHIN_S:

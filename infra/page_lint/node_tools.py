@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 from trapnest.errors import ServerError
-from trapnest_host.programs import _installed
+from trapnest_host.programs import program
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +39,7 @@ def run_tool(name: str, *arguments: str | Path, cwd: Path) -> list[str]:
 
 
 def _run_with_node(command: list[str | Path], cwd: Path) -> subprocess.CompletedProcess[str]:
-    node_folder = _installed("node") / "bin"
+    node_folder = program("node").parent
     environment = os.environ | {"PATH": f"{node_folder}{os.pathsep}{os.environ.get('PATH', os.defpath)}"}
     return subprocess.run(
         command, cwd=cwd, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8"

@@ -9,7 +9,7 @@ from trapnest import topics
 from trapnest.bus import Bus
 from trapnest.messages import Picture
 from trapnest.topics import Event
-from trapnest_counter.device_gaps import BROKER_DIED
+from trapnest_counter.reasons import BROKER_RESTARTED
 from trapnest_host.running import settings_of
 
 FAULTS = [
@@ -27,7 +27,7 @@ def test_two_barns_and_their_office_lose_and_double_nothing_through_kills_and_cu
         trial.play(farm, recordings, trial.shuffled(FAULTS, rng), len(FAULTS), 0.6, rng)
         assert trial.await_agreement(farm, expected) == (len(expected), 0, 0, 0)
         assert len(expected) > 40
-        assert "north" in {gap["barn"] for gap in farm.table("gaps") if gap["reason"] == BROKER_DIED}
+        assert "north" in {gap["barn"] for gap in farm.table("gaps") if gap["reason"] == BROKER_RESTARTED.text}
 
         farm.links["south"].cut(1)
         picture = Picture(time=DAWN, region=(0, 0, 1, 1), boxes=[], jpeg=b"a picture for review")
