@@ -5,7 +5,10 @@ from psycopg.errors import UniqueViolation
 
 from trapnest_api.accounts import credentials, queries, session_routes
 from trapnest_api.accounts.access import PrincipalDep, SessionCookie, admin
-from trapnest_api.accounts.models import (
+from trapnest_api.accounts.passwords import hash_password
+from trapnest_api.accounts.queries import MAX_TOKENS
+from trapnest_api.accounts.roles import Principal, Role
+from trapnest_api.accounts.schemas import (
     Account,
     AccountChange,
     AccountName,
@@ -15,9 +18,6 @@ from trapnest_api.accounts.models import (
     NewToken,
     PasswordChange,
 )
-from trapnest_api.accounts.passwords import hash_password
-from trapnest_api.accounts.queries import MAX_TOKENS
-from trapnest_api.accounts.roles import Principal, Role
 from trapnest_api.accounts.sign_in import SignInCheckerDep
 from trapnest_api.context import AppContextDep
 from trapnest_api.database import Row, Serial

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Depends, Request, Response
 
 from trapnest_api.accounts import credentials, queries
 from trapnest_api.accounts.access import COOKIE_NAME, PrincipalDep, SessionCookie, require_csrf_header
-from trapnest_api.accounts.models import Session, SignIn
+from trapnest_api.accounts.schemas import Session, SignIn
 from trapnest_api.accounts.sign_in import SignInCheckerDep
 from trapnest_api.context import AppContextDep
 

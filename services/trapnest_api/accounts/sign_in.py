@@ -11,10 +11,10 @@ from fastapi import Depends, Request
 
 from trapnest_api.accounts import queries
 from trapnest_api.accounts.credentials import is_site_token
-from trapnest_api.accounts.models import SignIn
 from trapnest_api.accounts.passwords import verify_password
 from trapnest_api.accounts.rate_limit import SignInRateLimiter
 from trapnest_api.accounts.roles import SITE_TOKEN_HOLDER, SITE_TOKEN_NAME, Principal
+from trapnest_api.accounts.schemas import SignIn
 from trapnest_api.components import SignInLimiterDep
 from trapnest_api.context import AppContext, AppContextDep
 from trapnest_api.refusals import Refusal

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from trapnest_api.accounts.access import Worker
 from trapnest_api.alerts import queries
-from trapnest_api.alerts.models import AlertFilter, AlertRow
+from trapnest_api.alerts.schemas import AlertFilter, AlertRow
 from trapnest_api.context import AppContextDep
 from trapnest_api.database import Row
 from trapnest_api.listing import Listing, local

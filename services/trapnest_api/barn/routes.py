@@ -13,7 +13,7 @@ from trapnest_api.components import ServiceStatusesDep
 from trapnest_api.context import AppContextDep
 from trapnest_api.database import Row
 from trapnest_api.listing import localize_all
-from trapnest_api.visits.models import NamedVisit, NestRow
+from trapnest_api.visits.schemas import NamedVisit, NestRow
 
 router = APIRouter(tags=["barn"])
 

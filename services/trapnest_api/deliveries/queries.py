@@ -2,7 +2,7 @@
 
 from trapnest.site import Site
 from trapnest_api.database import Database, Query, Row
-from trapnest_api.deliveries.models import MAX_WAITING_COUNT, DeliveryFilter
+from trapnest_api.deliveries.schemas import MAX_WAITING_COUNT, DeliveryFilter
 from trapnest_api.filter_sql import and_equal
 
 # What waits is in the outbox already, or is a later change that the connector has yet to put there.

@@ -7,7 +7,7 @@ from trapnest_api.components import ServiceStatusesDep
 from trapnest_api.context import AppContextDep
 from trapnest_api.database import Row
 from trapnest_api.deliveries import queries
-from trapnest_api.deliveries.models import DeliveryFilter, DeliveryRow, DestinationId, DestinationList
+from trapnest_api.deliveries.schemas import DeliveryFilter, DeliveryRow, DestinationId, DestinationList
 from trapnest_api.listing import Listing, localize_all
 from trapnest_api.refusals import Refusal
 

@@ -14,7 +14,7 @@ from trapnest_api.filters import with_default_zone
 from trapnest_api.listing import local
 from trapnest_api.operations import queries
 from trapnest_api.operations.accuracy import CheckResult, accuracy_of, compare
-from trapnest_api.operations.models import (
+from trapnest_api.operations.schemas import (
     CheckLine,
     CheckOverview,
     CreatedId,

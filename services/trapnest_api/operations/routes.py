@@ -11,7 +11,7 @@ from trapnest.metrics import Sample
 from trapnest_api.components import ServiceStatusesDep
 from trapnest_api.context import AppContext, AppContextDep
 from trapnest_api.operations import check_routes, queries
-from trapnest_api.operations.models import SiteHealth
+from trapnest_api.operations.schemas import SiteHealth
 from trapnest_api.service_statuses import ServiceStatuses
 
 router = APIRouter(tags=["operations"])

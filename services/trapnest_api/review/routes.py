@@ -14,9 +14,9 @@ from trapnest_api.database import Row, Serial
 from trapnest_api.filters import NestFilter
 from trapnest_api.listing import Listing, local, localize_all
 from trapnest_api.review import corrections, queries
-from trapnest_api.review.models import BandMatch, CorrectionRow, NewCorrection, VisitReason, VisitReview
-from trapnest_api.visits.models import NamedVisit
+from trapnest_api.review.schemas import BandMatch, CorrectionRow, NewCorrection, VisitReason, VisitReview
 from trapnest_api.visits.queries import require_visit
+from trapnest_api.visits.schemas import NamedVisit
 
 router = APIRouter(tags=["review"])
 

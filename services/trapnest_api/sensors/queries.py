@@ -6,7 +6,7 @@ from trapnest.messages import Rejection
 from trapnest.site import Site
 from trapnest_api.database import Database, Query, Row, coded_column
 from trapnest_api.filter_sql import and_equal
-from trapnest_api.sensors.models import ReadingFilter, SeriesFilter, SummaryFilter
+from trapnest_api.sensors.schemas import ReadingFilter, SeriesFilter, SummaryFilter
 
 MAX_INTERVALS = 2000  # of each series in a summary
 KEPT_REJECTIONS = 100

@@ -15,7 +15,7 @@ from trapnest_api.context import AppContext, AppContextDep
 from trapnest_api.database import Database, Row
 from trapnest_api.listing import Listing, localize_all
 from trapnest_api.sensors import queries, site_routes
-from trapnest_api.sensors.models import (
+from trapnest_api.sensors.schemas import (
     ReadingFilter,
     ReadingRow,
     ReadingSummary,

@@ -19,7 +19,7 @@ from trapnest_api.refusals import Refusal
 from trapnest_api.service_statuses import ServiceStatuses
 from trapnest_api.teach import queries
 from trapnest_api.teach.dataset import zip_checked_frames
-from trapnest_api.teach.models import ModelAction
+from trapnest_api.teach.schemas import ModelAction
 
 POLL_EVERY_S = 1
 ID_BYTES = 6

@@ -9,7 +9,7 @@ from trapnest.geometry import centre
 from trapnest.labels import Kind
 from trapnest_api.database import Database, Row
 from trapnest_api.teach import queries
-from trapnest_api.teach.models import FrameAnnotation
+from trapnest_api.teach.schemas import FrameAnnotation
 
 CLASSES: tuple[Kind, ...] = ("bird", "egg")
 

@@ -10,7 +10,7 @@ from trapnest.coded_text import CodedText
 from trapnest.control import FileRef, ModelOrder, TrainingJob
 from trapnest.file_transfer import file_ref_of
 from trapnest_api.database import Connection, Database, Query, Row, coded_column
-from trapnest_api.teach.models import FrameAnnotation, FrameCounts, FrameRow, FrameState, TrainingRow, TrainingState
+from trapnest_api.teach.schemas import FrameAnnotation, FrameCounts, FrameRow, FrameState, TrainingRow, TrainingState
 
 MAX_WAITING_FRAMES = 1000
 MAX_DATASET_FRAMES = 4000  # the newest; about 100 MB

@@ -17,7 +17,7 @@ from trapnest_api.database import Row
 from trapnest_api.pictures.responses import JPEG_ROUTE, stored_jpeg_response
 from trapnest_api.refusals import Refusal
 from trapnest_api.teach import frames, queries
-from trapnest_api.teach.models import (
+from trapnest_api.teach.schemas import (
     FrameImport,
     FrameLabels,
     FrameRow,

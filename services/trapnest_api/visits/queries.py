@@ -5,7 +5,7 @@ from trapnest_api.database import Connection, Query, Row
 from trapnest_api.filter_sql import select_records
 from trapnest_api.records.places import BY_BASIS
 from trapnest_api.refusals import Refusal
-from trapnest_api.visits.models import GapFilter, VisitFilter
+from trapnest_api.visits.schemas import GapFilter, VisitFilter
 
 
 def visits(filters: VisitFilter, site: Site) -> Query:

@@ -10,7 +10,7 @@ from trapnest_api.database import Row
 from trapnest_api.filters import NestFilter
 from trapnest_api.listing import Listing, local
 from trapnest_api.visits import queries
-from trapnest_api.visits.models import BandTotalsRow, GapFilter, GapRow, LaidEggRow, NestRow, VisitFilter, VisitRow
+from trapnest_api.visits.schemas import BandTotalsRow, GapFilter, GapRow, LaidEggRow, NestRow, VisitFilter, VisitRow
 
 router = APIRouter(tags=["record"])
 

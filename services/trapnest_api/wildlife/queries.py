@@ -3,7 +3,7 @@
 from trapnest.site import Site
 from trapnest_api.database import Query
 from trapnest_api.filter_sql import select_records
-from trapnest_api.wildlife.models import SCARED_WITHIN_S, SightingFilter
+from trapnest_api.wildlife.schemas import SCARED_WITHIN_S, SightingFilter
 
 _HOUR_OF_START = "date_part('hour', start AT TIME ZONE %(timezone)s)::int"
 _FIRST_PULSE = "(firings -> 0 ->> 'time')::timestamptz"

@@ -17,7 +17,7 @@ from trapnest_api.listing import Listing
 from trapnest_api.refusals import Refusal
 from trapnest_api.wildlife import queries
 from trapnest_api.wildlife.model_server import ZoneModelServer
-from trapnest_api.wildlife.models import (
+from trapnest_api.wildlife.schemas import (
     DeterrentRow,
     GuardOverview,
     SightingFilter,

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from trapnest.coded_text import CodedText, Value
 from trapnest.messages import Count, Tag
-from trapnest_api.visits.models import VisitRow
+from trapnest_api.visits.schemas import VisitRow
 
 _REASON_PREFIX = "reason."
 
