@@ -6,10 +6,10 @@ The English stays in the library's own words. A failure that has no code is quot
 import av
 import httpx
 from redis import RedisError
-from trapnest.os_errors import coded_os_error
 
 from trapnest.coded_text import CodedText, coded, verbatim
 from trapnest.errors import coded_error, redact
+from trapnest.os_errors import coded_os_error
 
 
 def ffmpeg_cause(error: av.FFmpegError) -> CodedText:
