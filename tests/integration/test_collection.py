@@ -1,3 +1,5 @@
+"""The collection round, through the API: sheets, collections and coded eggs."""
+
 from datetime import UTC, datetime, timedelta
 
 from tests.barnyard import collect, eventually

@@ -1,11 +1,16 @@
+"""The flock, its records, hatching and exports, through the API."""
+
 import csv
 import io
+import json
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from zipfile import ZipFile
 
 import openpyxl
 import pytest
 
+import trapnest_api
 from tests.barnyard import DAWN, GOOSE, eventually, visit
 from trapnest import store, topics
 from trapnest.messages import Gap
@@ -194,3 +199,10 @@ def test_the_demos_season_gives_every_page_something_to_show(api, postgres_url):
     for path in ("flock/unknown-bands", "hatching/settings", "records/families", "collections"):
         assert get(api, path)["items"]
     assert all(get(api, f"visits/{get(api, 'review')['items'][0]['id']}/pictures").values())
+
+
+def test_a_rounded_id_that_is_typed_is_refused_with_a_code_that_has_chinese(api):
+    chinese = json.loads((Path(trapnest_api.__file__).parent / "static/texts/breeding.zh.json").read_bytes())
+    for typed, code in (("1.56E+14", "flock.rounded_band"), ("G\x01", "flock.long_text"), (" ", "flock.blank_label")):
+        assert api.post("flock/birds", json={"id": typed}).json()["values"]["reason_coded"]["code"] == code
+        assert code in chinese

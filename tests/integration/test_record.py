@@ -1,3 +1,5 @@
+"""What the recorder stores, and how the API lists it."""
+
 import csv
 import os
 import signal
@@ -41,7 +43,8 @@ def test_the_visits_file_has_the_fixed_columns_in_farm_time(record, api):
 @pytest.mark.parametrize(("name", "rows"), [("visits", 7), ("eggs", 14), ("birds", 7), ("nests", 2)])
 def test_pages_skip_no_row_and_repeat_none(record, api, name, rows):
     record(*(visit(id=f"v{n}", tag=f"15600000000000{n}", eggs=2, start=DAWN + timedelta(n // 3)) for n in range(7)))
-    found, query = [], {"limit": 1}
+    found = []
+    query = {"limit": 1}
     while query:
         page = api.get(name, params=query).json()
         found += page["items"]

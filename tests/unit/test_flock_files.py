@@ -1,6 +1,10 @@
+"""Reading farms' flock files and egg files, writing spreadsheets, and `trapnest traits`."""
+
 import csv
 import io
 import json
+import subprocess
+import sys
 from collections import Counter
 from datetime import UTC, date, datetime
 from pathlib import Path
@@ -11,22 +15,23 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import trapnest_api
-from trapnest_api.exports import spreadsheets
-from trapnest_api.flock.bird_file import BirdFile, Roll
-from trapnest_api.flock.egg_file import EggFile
-from trapnest_api.flock.remarks import WORDING
-from trapnest_api.flock.sheet import Choices
+from trapnest import spreadsheets
+from trapnest.breeding.files.bird_file import BirdFile
+from trapnest.breeding.files.egg_file import EggFile
+from trapnest.breeding.files.table_file import FileOptions
+from trapnest.breeding.flock_index import FlockIndex
+from trapnest.breeding.remarks import TEMPLATES
 from trapnest_cli.main import main
 
 FLOCK = "id,band,sex,hatched\nG1,156000012345678,F,2025-05-01\nG2,156000012345679,F,2025-05-01\n"
 
 
-def birds(text, **choices):
-    return BirdFile(text.encode() if isinstance(text, str) else text, Choices(**choices), Roll({}, {}))
+def birds(text, **options):
+    return BirdFile(text.encode() if isinstance(text, str) else text, FileOptions(**options), FlockIndex({}, {}))
 
 
-def eggs(text, **choices):
-    return EggFile(text.encode(), Choices(**choices), birds(FLOCK).roll, UTC)
+def eggs(text, **options):
+    return EggFile(text.encode(), FileOptions(**options), birds(FLOCK).flock, UTC)
 
 
 def faults(file):
@@ -59,7 +64,7 @@ def workbook(merged=None, **sheets):
 )
 def test_a_flock_file_is_read_as_breeders_keep_it(content):
     file = birds(content)
-    (bird,) = file.roll.birds.values()
+    (bird,) = file.flock.birds.values()
     assert (faults(file), bird.id, bird.band) == ([], "g1", "156000012345678")
     assert (bird.sex, bird.hatched) == ("female", date(2025, 5, 13))
 
@@ -71,7 +76,7 @@ def test_a_band_that_a_spreadsheet_rounded_is_refused_by_row(rounded):
 
 def test_a_sire_merged_down_his_daughters_rows_is_each_ones():
     file = birds(workbook("B2:B3", Geese=[["id", "sire"], ["G1", "S１"], ["G2"], ["G3"]]))
-    assert [file.roll.birds[name].sire for name in file.lines] == ["S1", "S1", None]
+    assert [file.flock.birds[name].sire for name in file.lines] == ["S1", "S1", None]
 
 
 def test_a_band_too_long_for_excels_numbers_is_refused():
@@ -98,7 +103,7 @@ def test_an_impossible_pedigree_is_named(rows, fault):
 
 def test_a_stranger_who_is_both_sire_and_dam_is_named_and_is_nobodys_parent():
     file = birds("id,sire,dam\nA,X,Y\nB,0,X\n")
-    assert [(bird.sire, bird.dam) for bird in file.roll.birds.values()] == [(None, "Y"), (None, None), (None, None)]
+    assert [(bird.sire, bird.dam) for bird in file.flock.birds.values()] == [(None, "Y"), (None, None), (None, None)]
     assert "X is the sire of A, and also the dam of B" in file.warnings[0].text
 
 
@@ -129,7 +134,7 @@ def test_no_text_crashes_either_reader(header, text):
 def test_every_remark_has_words_in_both_languages():
     for language in ("en", "zh"):
         words = json.loads((Path(trapnest_api.__file__).parent / f"static/flock/{language}.json").read_text())
-        assert {f"error.flock.{code}" for code in WORDING} <= words.keys()
+        assert {f"error.flock.{code}" for code in TEMPLATES} <= words.keys()
 
 
 def test_a_workbook_keeps_text_as_text_and_goes_on_to_further_sheets(monkeypatch):
@@ -168,3 +173,26 @@ def test_every_quail_has_her_egg_number_even_the_two_with_no_pedigree(shared, tm
     truth = Counter(line.split("\t")[0] for line in (folder / "PonteInd.txt").read_text().splitlines()[1:])
     assert {bird: int(row["eggs"]) for bird, row in rows.items() if row["eggs"]} == truth
     assert capsys.readouterr().err.count("is not in the flock") == 2
+
+
+def test_an_unreadable_file_gives_its_reason_as_a_code_too():
+    (fault,) = birds(b"id\n\xff\xfe").faults
+    assert (fault.code, fault.values["reason"]) == ("unreadable", fault.text)
+    assert fault.values["reason_coded"].text == fault.text
+
+
+def test_traits_writes_through_a_link_and_leaves_it_a_link(tmp_path):
+    (tmp_path / "flock.csv").write_text(FLOCK)
+    (tmp_path / "eggs.csv").write_text("bird,date\nG1,2026-03-01\n")
+    (tmp_path / "traits.csv").symlink_to(tmp_path / "kept.csv")
+    assert (
+        run_traits(tmp_path, tmp_path / "flock.csv", tmp_path / "eggs.csv", "--species", "goose")["G1"]["eggs"] == "1"
+    )
+    assert (tmp_path / "traits.csv").is_symlink()
+
+
+def test_the_traits_command_needs_neither_the_api_nor_a_database():
+    probe = (
+        "import sys, trapnest_cli.commands.traits; print(*{'trapnest_api', 'fastapi', 'psycopg'} & set(sys.modules))"
+    )
+    assert subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True, check=True).stdout == "\n"

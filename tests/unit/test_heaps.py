@@ -1,3 +1,5 @@
+"""Which egg is whose, in a nest that several birds use."""
+
 from dataclasses import replace
 from random import Random
 
@@ -7,8 +9,9 @@ from hypothesis import strategies as st
 
 from benchmarks.heaps import HEAPS, score
 from tests.nests import ADA, BEA, CLEO, LEFT, MIDDLE, RIGHT, TOP, at
-from trapnest_api.collection.codes import new_code, read_code
-from trapnest_api.collection.heap import ClearPicture, EggCollection, Sitting, parentage, trace
+from trapnest.breeding.egg_codes import new_code, parse_code
+from trapnest.breeding.heap import ClearPicture, EggCollection, Sitting, trace_heap
+from trapnest.breeding.parentage import parentage, parentage_of_collected, revised_parentage
 
 
 def sits(hour, tag, eggs=1, **doubts):
@@ -19,10 +22,10 @@ def shows(hour, *boxes):
     return ClearPicture(at(hour), boxes)
 
 
-def dams(*happenings):
-    """From left to right: a sure dam's band, or else the doubt and the candidates."""
-    told = [parentage(egg.origins) for egg in trace(happenings).placed]
-    return [one.tag or (one.doubt, *one.candidates) for one in told]
+def dams(*events):
+    """Returns, from left to right, a sure dam's band, or else the doubt and the candidates."""
+    eggs = [parentage(egg.origins) for egg in trace_heap(events).placed]
+    return [one.tag or (one.doubt, *one.candidates) for one in eggs]
 
 
 ADAS_EGG = shows(0), sits(1, ADA), shows(1.6, LEFT)
@@ -60,15 +63,15 @@ def test_a_doubtful_visit_with_no_egg_may_still_have_left_one():
 
 
 @pytest.mark.parametrize(
-    ("doubts", "told"),
+    ("doubts", "expected"),
     [
         ({"tag": None}, ("unread",)),
         ({"review": True}, ("unconfirmed", ADA)),
         ({"confidence": 0.95}, ("unconfirmed", ADA)),
     ],
 )
-def test_a_dam_is_no_surer_than_her_visit(doubts, told):
-    assert dams(shows(0), sits(1, ADA)._replace(**doubts), shows(1.6, LEFT)) == [told]
+def test_a_dam_is_no_surer_than_her_visit(doubts, expected):
+    assert dams(shows(0), sits(1, ADA)._replace(**doubts), shows(1.6, LEFT)) == [expected]
 
 
 def test_more_eggs_than_she_laid_are_not_all_hers():
@@ -86,7 +89,8 @@ def test_a_nest_egg_that_is_left_does_not_take_on_the_dams_of_those_taken():
 
 
 def test_a_buried_egg_is_given_up_after_two_collections_and_not_one():
-    buried, later = (shows(0), sits(1, ADA), shows(1.6), EggCollection(at(2), 0, 0)), (sits(4, BEA), shows(4.6, LEFT))
+    buried = shows(0), sits(1, ADA), shows(1.6), EggCollection(at(2), 0, 0)
+    later = sits(4, BEA), shows(4.6, LEFT)
     assert dams(*buried, *later) == [("mixed", ADA, BEA)]
     assert dams(*buried, EggCollection(at(3), 0, 0), *later) == [BEA]
 
@@ -97,12 +101,12 @@ def test_eggs_that_all_go_just_after_she_left_were_collected_not_covered():
 
 
 def test_a_buried_egg_is_to_be_searched_for_and_not_counted_as_taken():
-    heap = trace([*ADAS_EGG, sits(2, BEA), shows(2.6, LEFT), sits(3, CLEO, eggs=None, end=None)])
+    heap = trace_heap([*ADAS_EGG, sits(2, BEA), shows(2.6, LEFT), sits(3, CLEO, eggs=None, end=None)])
     assert (heap.loose.likely, heap.hidden) == (2, 1)
 
 
 def test_no_egg_has_a_number_while_a_bird_sits_on_it():
-    heap = trace([*ADAS_EGG, sits(2, BEA, eggs=None, end=None)])
+    heap = trace_heap([*ADAS_EGG, sits(2, BEA, eggs=None, end=None)])
     assert (heap.outdated, heap.placed, heap.loose.likely) == (True, [], 1)
     assert parentage(heap.loose.origins).candidates == [ADA, BEA]
 
@@ -124,4 +128,15 @@ def test_where_sitters_move_no_egg_and_hide_none_every_dam_is_named_rightly(seed
 @given(st.integers())
 def test_a_code_is_read_however_it_is_typed(seed):
     code = new_code(Random(seed))
-    assert read_code(f" {code.lower().replace('-', '').replace('0', 'o').replace('1', 'l')} ") == code
+    assert parse_code(f" {code.lower().replace('-', '').replace('0', 'o').replace('1', 'l')} ") == code
+
+
+def test_an_egg_taken_with_no_number_may_be_the_numbered_one_that_was_not_ticked():
+    heap = trace_heap([*ADAS_EGG, sits(2, BEA), shows(2.6, LEFT, RIGHT)])
+    assert [egg.tag for egg in parentage_of_collected(heap, [1, None])] == [ADA, BEA]
+
+
+def test_an_egg_whose_visit_turns_out_to_have_left_none_is_unaccounted_for():
+    earlier = parentage(frozenset([sits(1, ADA)]))
+    assert revised_parentage(earlier, [sits(1, BEA)]).tag == BEA
+    assert revised_parentage(earlier, [sits(1, ADA, eggs=0)]).doubt == "unaccounted"

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from datetime import date, datetime, timedelta
+from typing import get_args
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -9,17 +10,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.barnyard import write_site
+from trapnest.breeding.bird import Bird
+from trapnest.breeding.incubation import OUTCOME_OF_STAGE, hatch_results
+from trapnest.breeding.laying_curve import Cohort, FlockDay, laying_curve
+from trapnest.breeding.layings import Laying, Season, SetEgg, visit_laying
+from trapnest.breeding.observed_time import ObservedTime, Outage, days_from, days_on_record, midnight, observed_shares
+from trapnest.breeding.sires import Mating, possible_sires
+from trapnest.breeding.species import SPECIES_FACTS, Species
+from trapnest.breeding.traits import RankedTrait, Traits, traits_of
 from trapnest.site import load_site
 from trapnest_api.alerts.signs import Lately, bird_alert
-from trapnest_api.flock.bird import Bird
-from trapnest_api.hatching.sires import Mating, possible_sires
-from trapnest_api.records.curves import Cohort, FlockDay, laying_curve
-from trapnest_api.records.species import BIOLOGY
-from trapnest_api.records.traits import Laying, Season, SetEgg, traits_of, visit_laying
-from trapnest_api.records.watch import ObservedTime, Outage, days_from, days_on_record, midnight, observed_shares
 
 PARIS = ZoneInfo("Europe/Paris")
-GOOSE, HEN = BIOLOGY["goose"], BIOLOGY["chicken"]
+GOOSE = SPECIES_FACTS["goose"]
+HEN = SPECIES_FACTS["chicken"]
 GRETA = Bird("Greta", sex="female", hatched=date(2025, 6, 1))
 
 
@@ -27,7 +31,7 @@ def march(day):
     return date(2026, 3, 1) + timedelta(day - 1)
 
 
-def watch(last=20, **blind):
+def observed(last=20, **blind):
     return ObservedTime([{day: blind.get(f"d{day.day}", 1.0) for day in days_from(march(1), march(last))}])
 
 
@@ -36,7 +40,7 @@ def laid(*days):
 
 
 def sitting(day, hour, minutes, nest="n01", basis="seen"):
-    """Its middle is at this hour."""
+    """Returns a laying visit whose middle is at this hour."""
     middle_s = datetime(2026, 3, day, hour, tzinfo=PARIS).timestamp()
     return visit_laying(middle_s - 30 * minutes, middle_s + 30 * minutes, 1, basis, nest, PARIS)
 
@@ -54,8 +58,8 @@ GRETAS = [
 def test_gretas_traits_are_as_worked_by_hand():
     set_eggs = [(2, True, True), (4, True, False), (6, False, False), (12, True, None), (14, None, None)]
     set_eggs = [SetEgg(march(day), *outcome) for day, *outcome in set_eggs]
-    watched = ObservedTime([watch(d9=0.5, d10=0.5).shares, {date(2026, 2, 1): 1}])
-    assert vars(traits_of(GRETA, GRETAS, watched, GOOSE, set_eggs=set_eggs, season=Season(march(1)))) == {
+    observed_time = ObservedTime([observed(d9=0.5, d10=0.5).shares, {date(2026, 2, 1): 1}])
+    assert vars(traits_of(GRETA, GRETAS, observed_time, GOOSE, set_eggs=set_eggs, season=Season(march(1)))) == {
         **{"eggs": 5, "seen": 4, "inferred": 1, "confirmed": 1},
         **{"first_day": march(1), "last_day": march(20), "days": 20, "days_observed": 19, "laying_rate": 0.263},
         **{"first_egg": march(2), "last_egg": march(14), "age_at_first_egg_d": 274},
@@ -68,56 +72,57 @@ def test_gretas_traits_are_as_worked_by_hand():
 
 
 def test_an_inferred_egg_counts_only_when_asked():
-    traits = traits_of(GRETA, GRETAS, watch(), GOOSE, with_inferred=True)
+    traits = traits_of(GRETA, GRETAS, observed(), GOOSE, with_inferred=True)
     assert (traits.eggs, traits.clutches, traits.mean_pause_d, traits.longest_pause_d) == (6, 3, 4.5, 5)
 
 
-@pytest.mark.parametrize(("biology", "clutches"), [(GOOSE, 1), (HEN, 3)])
-def test_every_second_day_is_one_clutch_for_a_goose_and_three_for_a_hen(biology, clutches):
-    assert traits_of(GRETA, laid(1, 3, 5), watch(), biology).clutches == clutches
+@pytest.mark.parametrize(("species", "clutches"), [(GOOSE, 1), (HEN, 3)])
+def test_every_second_day_is_one_clutch_for_a_goose_and_three_for_a_hen(species, clutches):
+    assert traits_of(GRETA, laid(1, 3, 5), observed(), species).clutches == clutches
 
 
 def test_an_outage_makes_no_pause_and_no_long_interval():
-    traits = traits_of(GRETA, laid(1, 3, 7), watch(d5=0), GOOSE)
+    traits = traits_of(GRETA, laid(1, 3, 7), observed(d5=0), GOOSE)
     assert (traits.clutches, traits.pauses, traits.laying_interval_h, traits.days_observed) == (1, 0, 48, 19)
 
 
 def test_the_clocks_going_forward_shortens_an_interval_but_not_the_time_of_lay():
-    traits = traits_of(GRETA, [sitting(28, 7, 40), sitting(30, 7, 40)], watch(31), GOOSE)
+    traits = traits_of(GRETA, [sitting(28, 7, 40), sitting(30, 7, 40)], observed(31), GOOSE)
     assert (traits.laying_interval_h, traits.time_of_lay_h) == (47, 7)
 
 
 def test_eggs_either_side_of_midnight_are_laid_about_midnight():
-    assert traits_of(GRETA, [sitting(2, 23, 10), sitting(5, 1, 10)], watch(), GOOSE).time_of_lay_h == 0
+    assert traits_of(GRETA, [sitting(2, 23, 10), sitting(5, 1, 10)], observed(), GOOSE).time_of_lay_h == 0
 
 
 def test_no_eggs_is_a_record_only_for_a_female_who_was_observed():
-    assert traits_of(GRETA, [], watch(), GOOSE).eggs == 0
+    assert traits_of(GRETA, [], observed(), GOOSE).eggs == 0
     assert traits_of(GRETA, [], ObservedTime([]), GOOSE).eggs is None
-    assert traits_of(replace(GRETA, sex="male"), [], watch(), GOOSE).eggs is None
-    assert traits_of(replace(GRETA, hatched=date(2026, 2, 1)), [], watch(), GOOSE).eggs is None
+    assert traits_of(replace(GRETA, sex="male"), [], observed(), GOOSE).eggs is None
+    assert traits_of(replace(GRETA, hatched=date(2026, 2, 1)), [], observed(), GOOSE).eggs is None
 
 
 def test_her_days_end_with_her_death_and_begin_with_the_season():
-    traits = traits_of(replace(GRETA, departed=march(10)), laid(2, 6, 8), watch(), GOOSE, season=Season(march(6)))
+    traits = traits_of(replace(GRETA, departed=march(10)), laid(2, 6, 8), observed(), GOOSE, season=Season(march(6)))
     assert (traits.eggs, traits.days, traits.laying_rate, traits.age_at_first_egg_d) == (2, 5, 0.4, 274)
 
 
 def test_the_first_egg_on_record_is_not_the_first_of_an_old_goose_or_of_one_found_in_lay():
-    assert traits_of(GRETA, GRETAS, watch(), GOOSE).age_at_first_egg_d is None
-    assert traits_of(replace(GRETA, hatched=date(2022, 5, 1)), laid(2), watch(), GOOSE).age_at_first_egg_d is None
+    assert traits_of(GRETA, GRETAS, observed(), GOOSE).age_at_first_egg_d is None
+    assert traits_of(replace(GRETA, hatched=date(2022, 5, 1)), laid(2), observed(), GOOSE).age_at_first_egg_d is None
 
 
-@given(st.lists(st.integers(1, 20), min_size=1), st.sampled_from(list(BIOLOGY.values())))
-def test_every_egg_is_in_one_clutch_whatever_the_order(days, biology):
-    traits = traits_of(GRETA, laid(*days), watch(), biology)
-    assert traits == traits_of(GRETA, laid(*sorted(days)), watch(), biology)
+@given(st.lists(st.integers(1, 20), min_size=1), st.sampled_from(list(SPECIES_FACTS.values())))
+def test_every_egg_is_in_one_clutch_whatever_the_order(days, species):
+    traits = traits_of(GRETA, laid(*days), observed(), species)
+    assert traits == traits_of(GRETA, laid(*sorted(days)), observed(), species)
     assert traits.clutches == traits.pauses + 1
     assert round(traits.clutches * traits.mean_clutch) == traits.eggs == len(days)
 
 
 def test_blind_time_is_a_share_of_the_nests_and_of_a_day_of_23_hours(tmp_path):
-    barn, dawn_s = load_site(write_site(tmp_path)).barns[0], midnight(march(29), PARIS).timestamp()
+    barn = load_site(write_site(tmp_path)).barns[0]
+    dawn_s = midnight(march(29), PARIS).timestamp()
     outages = [
         Outage("camera", "cam1", dawn_s, dawn_s + 11.5 * 3600),
         Outage("reader", "n01", dawn_s, dawn_s + 23 * 3600),
@@ -131,9 +136,11 @@ def test_a_barn_that_stood_empty_for_a_month_was_not_on_record():
 
 
 def test_a_death_raises_hen_day_above_hen_housed_and_a_blind_day_has_no_rate():
-    watched = watch(4, d3=0.5, d4=0.2)
+    observed_time = observed(4, d3=0.5, d4=0.2)
     days = [FlockDay(day=march(day), seen=eggs, inferred=1) for day, eggs in enumerate((4, 4, 2, 1), 1)]
-    curve = laying_curve(days, [Cohort(watched, march(1), march(4), 8), Cohort(watched, march(1), march(1), 2)], False)
+    curve = laying_curve(
+        days, [Cohort(observed_time, march(1), march(4), 8), Cohort(observed_time, march(1), march(1), 2)], False
+    )
     assert [(day.hen_day, day.hen_housed) for day in curve] == [(0.4, 0.4), (0.5, 0.4), (0.5, 0.4), (None, None)]
 
 
@@ -144,7 +151,8 @@ def test_after_a_change_of_gander_an_egg_may_be_eithers(day, sires):
 
 
 def test_a_goose_takes_her_ganders_sperm_to_her_next_pen():
-    moves, matings = [(date.min, "P1"), (march(10), "P2")], [Mating("P1", "Abe", march(1), date.max)]
+    moves = [(date.min, "P1"), (march(10), "P2")]
+    matings = [Mating("P1", "Abe", march(1), date.max)]
     assert [possible_sires((march(d), march(d)), moves, matings, 18) for d in (28, 29)] == [["Abe"], []]
 
 
@@ -162,5 +170,17 @@ def test_a_goose_takes_her_ganders_sperm_to_her_next_pen():
 )
 def test_what_a_gooses_last_days_are_a_sign_of(last_egg, heard, sat_h, unread, blind, kind):
     lately = Lately("Greta", laid(1, 3, last_egg), march(heard), sat_h)
-    alert = bird_alert(lately, watch(**blind), GOOSE, march(20), lambda nests: unread)
+    alert = bird_alert(lately, observed(**blind), GOOSE, march(20), lambda nests: unread)
     assert (alert and alert.kind) == kind
+
+
+def test_an_egg_that_is_not_yet_candled_or_not_yet_due_lowers_no_rate():
+    eggs = {"set": 10, "infertile": 2, "fertile": 2, "hatched": 3, "unhatched": 1}
+    results = hatch_results({OUTCOME_OF_STAGE[stage]: count for stage, count in eggs.items()})
+    assert results._asdict() == {"eggs": 18, "fertile": 6, "hatched": 3, "fertility": 0.75, "hatchability": 0.75}
+    assert hatch_results({OUTCOME_OF_STAGE["set"]: 10}).fertility is None
+
+
+def test_every_species_has_its_facts_and_every_ranked_trait_is_a_trait():
+    assert SPECIES_FACTS.keys() == set(get_args(Species))
+    assert set(get_args(RankedTrait)) <= Traits.model_fields.keys()

@@ -1,1 +1,1 @@
-"""The app's exports area."""
+"""Exports: tables for spreadsheets, and files for genetic evaluation."""

@@ -1,176 +1,146 @@
-"""Imports birds and earlier eggs. The same request gives a preview, or with `save` stores all of it or nothing."""
+"""Imports flock files and egg files. The same call gives a preview, or with `save` stores all of the file or none."""
 
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from datetime import date, tzinfo
 from hashlib import sha256
-from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query
-from pydantic import BaseModel, Field
-
-from trapnest.times import DateOrder
-from trapnest_api.accounts.access import admin
-from trapnest_api.context import AppContextDep
-from trapnest_api.database import Connection
-from trapnest_api.flock import bird_file, egg_file, register
-from trapnest_api.flock.bird import Bird
-from trapnest_api.flock.bird_file import BirdFile, Roll
-from trapnest_api.flock.egg_file import EggFile, EggRow
-from trapnest_api.flock.forms import Form
-from trapnest_api.flock.remarks import Remark, remark
-from trapnest_api.flock.sheet import MAX_FAULTS, Choices, Headings, Sheet
-from trapnest_api.guards import UPLOAD_BODY, upload
-from trapnest_api.records import summaries
-from trapnest_api.records.places import FILE
+from trapnest.breeding.bird import Bird
+from trapnest.breeding.files.bird_file import BirdFile
+from trapnest.breeding.files.egg_file import EggFile, EggFileRow
+from trapnest.breeding.files.headings import BIRD_FILE_HEADINGS, EGG_FILE_HEADINGS, Headings
+from trapnest.breeding.files.table_file import MAX_FAULTS, TableFile
+from trapnest.breeding.remarks import Remark, remark
+from trapnest_api.database import Connection, Row
+from trapnest_api.flock import queries, register
+from trapnest_api.flock.schemas import ImportOptions, ImportPreview
+from trapnest_api.records.queries import mark_all_birds_stale, mark_days_stale
 from trapnest_api.refusals import Refusal
 
-MAX_FILE_BYTES = 20 << 20
-SAMPLE_ROWS = 8
-WAIT_S = 3  # for the records to take it in. The rest follows in the background
-
-router = APIRouter(prefix="/imports", dependencies=[admin])
-File = Annotated[bytes, Depends(upload(MAX_FILE_BYTES))]
+SAMPLE_ROWS = 8  # enough to show that the columns were understood
+FILE_ID_LENGTH = 12  # hex digits of the file's hash. They are stored, in the names of its places
 
 
-class Reading(Form):
-    save: bool = Field(False, description="Without it, this is a preview and nothing changes")
-    dates: DateOrder | None = Field(None, description="How to read 01/02/2026, where no other date shows it")
-    sheet: str | None = Field(None, max_length=100, description="Without it, the sheet that fits best")
-    column: list[Annotated[str, Field(max_length=200)]] = Field(
-        [], max_length=20, description="FIELD=HEADING, for one that is not recognised. FIELD= ignores a column"
+def import_bird_file(
+    connection: Connection, content: bytes, options: ImportOptions, today: date, zone: tzinfo
+) -> ImportPreview:
+    flock = queries.load_flock(connection)
+    before = dict(flock.birds)
+    file = BirdFile(content, options.file_options(BIRD_FILE_HEADINGS), flock)
+    if options.save:
+        _refuse_if_faulty(file.faults)
+        changed = flock.changed_since(before)
+        queries.store_birds(connection, changed)
+        _store_new_bands(connection, changed, before, zone)
+        _store_new_pens(connection, changed, before, today)
+    birds = file.birds
+    sample = [vars(bird) for bird in birds[:SAMPLE_ROWS]]
+    return _preview(file, BIRD_FILE_HEADINGS, options.save, _count_changes(birds, before), sample)
+
+
+def import_egg_file(connection: Connection, content: bytes, options: ImportOptions, zone: tzinfo) -> ImportPreview:
+    flock = queries.load_flock(connection)
+    before = dict(flock.birds)
+    file = EggFile(content, options.file_options(EGG_FILE_HEADINGS), flock, zone)
+    rows = [] if file.faults else _rows_not_yet_recorded(connection, file, zone)
+    if options.save:
+        _refuse_if_faulty(file.faults)
+        file_id = sha256(content).hexdigest()[:FILE_ID_LENGTH]
+        queries.store_birds(connection, flock.changed_since(before))
+        queries.replace_imported_eggs(connection, file_id, rows)
+        queries.store_observed_days(connection, file_id, file.observed_days())
+        mark_all_birds_stale(connection)
+        mark_days_stale(connection, {row.laying.day for row in rows}, zone)
+    counts = {"eggs": sum(row.laying.eggs for row in rows), "layers": len({row.bird for row in rows})}
+    sample = [_egg_sample(row) for row in rows[:SAMPLE_ROWS]]
+    return _preview(file, EGG_FILE_HEADINGS, options.save, counts, sample)
+
+
+def _refuse_if_faulty(faults: Sequence[Remark]) -> None:
+    if not faults:
+        return
+    first = faults[0]
+    where = f"Line {first.line}: " if first.line else ""
+    listed = [fault.model_dump() for fault in faults[:MAX_FAULTS]]
+    raise Refusal(422, "import_refused", f"Nothing was imported. {where}{first.text}", faults=listed)
+
+
+def _preview(
+    file: TableFile, fields: Headings, saved: bool, counts: dict[str, int], sample: list[Row]
+) -> ImportPreview:
+    columns: dict[str, str | None] = dict.fromkeys(fields)
+    for field, index in file.table.columns.items():
+        columns[field] = file.headings[index]
+    return ImportPreview(
+        saved=saved,
+        sheet=file.sheet_name,
+        sheets=file.sheet_names,
+        headings=file.headings,
+        columns=columns,
+        counts=counts,
+        sample=sample,
+        faults=file.faults[:MAX_FAULTS],
+        warnings=file.warnings[:MAX_FAULTS],
     )
 
-    def choices(self, fields: Headings) -> Choices:
-        return Choices.given(self.dates, self.sheet, self.column, fields)
+
+def _count_changes(birds: Sequence[Bird], before: Mapping[str, Bird]) -> dict[str, int]:
+    counts = {"new": 0, "changed": 0, "unchanged": 0}
+    for bird in birds:
+        if bird.id not in before:
+            counts["new"] += 1
+        elif bird == before[bird.id]:
+            counts["unchanged"] += 1
+        else:
+            counts["changed"] += 1
+    return counts
 
 
-class Preview(BaseModel):
-    saved: bool
-    sheet: str
-    sheets: list[str]
-    headings: list[str]
-    columns: dict[str, str | None] = Field(description="The heading that each field is read from")
-    counts: dict[str, int] = Field(description="`new`, `changed` and `unchanged` birds; or `eggs` and `layers`")
-    sample: list[dict[str, str | int | date | None]] = Field(description="The first rows, as they were understood")
-    faults: list[Remark] = Field(description="With any, nothing can be saved")
-    warnings: list[Remark]
+def _egg_sample(row: EggFileRow) -> Row:
+    laying = row.laying
+    time = f"{laying.time:%H:%M}" if laying.time else None
+    return {"bird": row.bird, "date": laying.day, "time": time, "eggs": laying.eggs, "nest": laying.nest}
 
 
-@router.post("/birds", summary="Preview or import a flock file: CSV or Excel", openapi_extra=UPLOAD_BODY)
-def import_birds(content: File, reading: Annotated[Reading, Query()], office: AppContextDep) -> Preview:
-    with register.changing(office) as connection:
-        roll = register.load_roll(connection)
-        before = dict(roll.birds)
-        file = BirdFile(content, reading.choices(bird_file.HEADINGS), roll)
-        new = sum(name not in before for name in file.lines)
-        unchanged = sum(before.get(name) == roll.birds[name] for name in file.lines)
-        counts = {"new": new, "changed": len(file.lines) - new - unchanged, "unchanged": unchanged}
-        sample = [vars(roll.birds[name]) for name in list(file.lines)[:SAMPLE_ROWS]]
-        preview = _preview(file, bird_file.HEADINGS, reading, counts, sample)
-        if reading.save:
-            _store_birds(connection, roll, before, register.today(office), office.site.zone)
-    summaries.catch_up(office, WAIT_S * reading.save)
-    return preview
+def _store_new_bands(connection: Connection, changed: Sequence[Bird], before: Mapping[str, Bird], zone: tzinfo) -> None:
+    ever_worn = queries.bands_ever_worn(connection)
+    first_banded = []  # nearly all of a large file. They need no checks, and are stored together
+    for bird in changed:
+        old_band = before.get(bird.id, Bird(bird.id)).band
+        if not bird.band or bird.band == old_band:
+            continue
+        if old_band or bird.band in ever_worn:
+            register.give_band(connection, bird.id, bird.band, zone)
+        else:
+            first_banded.append(bird)
+    queries.insert_first_bands(connection, first_banded)
 
 
-@router.post("/eggs", summary="Preview or import earlier egg records: CSV or Excel", openapi_extra=UPLOAD_BODY)
-def import_eggs(content: File, reading: Annotated[Reading, Query()], office: AppContextDep) -> Preview:
-    """Importing a bird's day again replaces it, so no file is counted twice."""
-    with register.changing(office) as connection:
-        roll = register.load_roll(connection)
-        before = dict(roll.birds)
-        file = EggFile(content, reading.choices(egg_file.HEADINGS), roll, office.site.zone)
-        rows = [] if file.faults else _not_yet_recorded(connection, file, office.site.zone)
-        counts = {"eggs": sum(row.laying.eggs for row in rows), "layers": len({row.bird for row in rows})}
-        sample = [
-            {
-                "bird": bird,
-                "date": egg.day,
-                "time": egg.time and f"{egg.time:%H:%M}",
-                "eggs": egg.eggs,
-                "nest": egg.nest,
-            }
-            for bird, _, egg in rows[:SAMPLE_ROWS]
-        ]
-        preview = _preview(file, egg_file.HEADINGS, reading, counts, sample)
-        if reading.save:
-            register.store_birds(connection, [bird for name, bird in roll.birds.items() if before.get(name) != bird])
-            _store_eggs(connection, file, rows, f"{FILE}{sha256(content).hexdigest()[:12]}")
-            summaries.mark_days(connection, {row.laying.day for row in rows}, office.site.zone)
-    summaries.catch_up(office, WAIT_S * reading.save)
-    return preview
+def _store_new_pens(connection: Connection, changed: Sequence[Bird], before: Mapping[str, Bird], today: date) -> None:
+    ids_by_move = defaultdict(list)
+    for bird in changed:
+        old_pen = before.get(bird.id, Bird(bird.id)).pen
+        if bird.pen and bird.pen != old_pen:
+            day = today if old_pen else queries.FIRST_PEN_DAY
+            ids_by_move[bird.pen, day].append(bird.id)
+    for (pen, day), ids in ids_by_move.items():
+        queries.store_moves(connection, ids, pen, day)
 
 
-def _preview(file: Sheet, fields: Headings, reading: Reading, counts: dict[str, int], sample: object) -> Preview:
-    if reading.save and file.faults:
-        first = file.faults[0]
-        reason = f"Nothing was imported. {f'Line {first.line}: ' * bool(first.line)}{first.text}"
-        raise Refusal(422, "import_refused", reason, faults=[one.model_dump() for one in file.faults[:MAX_FAULTS]])
-    columns = dict.fromkeys(fields) | {field: file.headings[at] for field, at in file.table.columns.items()}
-    found = {"sheet": file.name, "sheets": file.sheets, "headings": file.headings, "columns": columns}
-    remarks = {"faults": file.faults[:MAX_FAULTS], "warnings": file.warnings[:MAX_FAULTS]}
-    return Preview.model_validate({"saved": reading.save, "counts": counts, "sample": sample, **found, **remarks})
-
-
-def _store_birds(connection: Connection, roll: Roll, before: dict[str, Bird], today: date, zone: tzinfo) -> None:
-    changed = [(before.get(name, Bird("")), bird) for name, bird in roll.birds.items() if before.get(name) != bird]
-    register.store_birds(connection, [bird for _, bird in changed])
-    used = {row["tag"] for row in connection.execute("SELECT tag FROM bands")}
-    first_bands, moves = [], defaultdict(list)
-    for old, bird in changed:
-        if bird.band and bird.band != old.band:
-            if old.band or bird.band in used:
-                register.put_band(connection, bird.id, bird.band, zone)
-            else:
-                first_bands.append((bird.band, bird.id))
-        if bird.pen and bird.pen != old.pen:
-            moves[bird.pen, today if old.pen else date.min].append(bird.id)
-    connection.cursor().executemany("INSERT INTO bands (tag, bird) VALUES (%s, %s)", first_bands)
-    for (pen, day), ids in moves.items():
-        register.move(connection, ids, pen, day)
-
-
-def _not_yet_recorded(connection: Connection, file: EggFile, zone: tzinfo) -> list[EggRow]:
-    """Leaves out the eggs that the nests have counted already, and tells of those that an earlier import has."""
-    days = {(row.bird, row.laying.day) for row in file.eggs}
-    span = {"birds": list({bird for bird, _ in days}), "zone": str(zone)}
-    span_days = {
-        "first": min((day for _, day in days), default=None),
-        "last": max((day for _, day in days), default=None),
-    }
-    known = connection.execute(
-        """SELECT bird, day, eggs, true AS imported FROM earlier_eggs
-        WHERE bird = ANY(%(birds)s) AND day BETWEEN %(first)s AND %(last)s
-        UNION ALL SELECT bird, (start AT TIME ZONE %(zone)s)::date, eggs, false FROM bands w JOIN visits v USING (tag)
-        WHERE bird = ANY(%(birds)s) AND start >= since AND start < until AND eggs > 0 AND NOT retracted
-        AND start BETWEEN %(first)s::date - 1 AND %(last)s::date + 2""",
-        {**span, **span_days},
-    ).fetchall()
-    recorded = {(row["bird"], row["day"]) for row in known if not row["imported"]}
-    rows = [row for row in file.eggs if (row.bird, row.laying.day) not in recorded]
-    if replaced := sum(row["eggs"] for row in known if row["imported"] and (row["bird"], row["day"]) in days):
-        file.warnings.append(remark("days_replaced", count=replaced))
-    if len(rows) < len(file.eggs):
-        file.warnings.append(remark("days_recorded", count=len(file.eggs) - len(rows)))
+def _rows_not_yet_recorded(connection: Connection, file: EggFile, zone: tzinfo) -> list[EggFileRow]:
+    """Leaves out the eggs that the nests have counted already, and warns of those that replace an earlier import's."""
+    bird_days = {(row.bird, row.laying.day) for row in file.eggs}
+    recorded_by_nests = set()
+    replaced_eggs = 0
+    for known in queries.known_eggs(connection, bird_days, zone):
+        bird_day = (known["bird"], known["day"])
+        if not known["imported"]:
+            recorded_by_nests.add(bird_day)
+        elif bird_day in bird_days:
+            replaced_eggs += known["eggs"]
+    rows = [row for row in file.eggs if (row.bird, row.laying.day) not in recorded_by_nests]
+    if replaced_eggs:
+        file.warnings.append(remark("days_replaced", count=replaced_eggs))
+    if left_out := len(file.eggs) - len(rows):
+        file.warnings.append(remark("days_recorded", count=left_out))
     return rows
-
-
-def _store_eggs(connection: Connection, file: EggFile, rows: list[EggRow], source: str) -> None:
-    connection.execute(
-        "DELETE FROM earlier_eggs WHERE (bird, day) IN (SELECT * FROM unnest(%s::text[], %s::date[]))",
-        [[row.bird for row in rows], [row.laying.day for row in rows]],
-    )
-    cursor = connection.cursor()
-    with cursor.copy("COPY earlier_eggs (bird, place, day, time, eggs, basis, nest, sat_s) FROM STDIN") as copy:
-        for bird, batch, laying in rows:
-            copy.write_row((bird, f"{source}/{batch}", *laying))
-    cursor.executemany(
-        "INSERT INTO watched_days VALUES (%s, %s, 1) ON CONFLICT DO NOTHING",
-        [(f"{source}/{batch}", day) for batch, days in file.periods().items() for day in days],
-    )
-    connection.execute(
-        """DELETE FROM watched_days
-        WHERE starts_with(place, %s) AND place NOT IN (SELECT DISTINCT place FROM earlier_eggs)""",
-        [FILE],
-    )
-    summaries.mark_birds(connection)

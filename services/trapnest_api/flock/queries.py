@@ -1,18 +1,34 @@
-"""The flock's read queries."""
+"""The SQL of the flock: birds, bands, moves and imported eggs."""
 
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import fields
+from datetime import date, datetime, tzinfo
+
+from trapnest.breeding.bird import Bird, clean_text, lookup_key
+from trapnest.breeding.files.egg_file import EggFileRow
+from trapnest.breeding.flock_index import FlockIndex
 from trapnest.site import Site
-from trapnest_api.database import Query
-from trapnest_api.flock.forms import BirdFilter, Form
+from trapnest_api.database import Connection, Query, Row
+from trapnest_api.flock.schemas import BirdFilter, Form
 
-PRESENT = "departed IS NULL AND NOT ancestor"
-_STATES = {"present": PRESENT, "departed": "departed IS NOT NULL", "ancestor": "ancestor", "all": "true"}
-_TESTS = {
+FILE_PREFIX = "file:"
+"""Begins the name of a place that is an imported file. No barn's name has a colon."""
+FIRST_PEN_DAY = date.min
+"""The day of the move into the pen where a bird began."""
+
+_FLOCK_LOCK = 0x666C_6F63  # "floc" in ASCII. Any number will do that no other advisory lock uses
+_PRESENT = "departed IS NULL AND NOT ancestor"
+_STATE_CONDITIONS = {"present": _PRESENT, "departed": "departed IS NOT NULL", "ancestor": "ancestor", "all": "true"}
+_FILTER_CONDITIONS = {
     "search": """(strpos(upper(id), upper(%(search)s)) > 0
         OR id IN (SELECT bird FROM bands WHERE strpos(tag, upper(%(search)s)) > 0))""",
     "sex": "sex = %(sex)s",
     "line": "line = %(line)s",
     "pen": "id IN (SELECT bird FROM moves WHERE pen = %(pen)s) AND pen = %(pen)s",
 }
+_BIRD_COLUMNS = [field.name for field in fields(Bird) if field.name not in ("band", "pen")]
+
+# Lists
 
 CENSUS = Query(
     f"""SELECT count(*) AS birds, count(*) FILTER (WHERE sex = 'female') AS females,
@@ -20,22 +36,231 @@ CENSUS = Query(
         (SELECT count(departed) FROM birds) AS departed, (SELECT count(*) FROM unknown_bands) AS unknown_bands,
         ARRAY(SELECT pen FROM moves UNION SELECT pen FROM matings ORDER BY pen) AS pens,
         ARRAY(SELECT DISTINCT line FROM birds WHERE line IS NOT NULL ORDER BY line) AS lines
-    FROM birds WHERE {PRESENT}""",
+    FROM birds WHERE {_PRESENT}""",
     {},
 )
-BANDS = """SELECT tag AS band, nullif(since, '-infinity') AS since, nullif(until, 'infinity') AS until
-    FROM bands WHERE bird = %s ORDER BY bands.until, bands.since"""
-MOVES = "SELECT nullif(day, '0001-01-01') AS day, pen FROM moves WHERE bird = %s ORDER BY moves.day"
-OFFSPRING = "SELECT id FROM birds WHERE %s IN (sire, dam) ORDER BY id"
 
 
-def conditions(wanted: BirdFilter) -> str:
-    return " AND ".join([_STATES[wanted.state], *(test for name, test in _TESTS.items() if getattr(wanted, name))])
+def bird_conditions(wanted: BirdFilter) -> str:
+    """Returns a WHERE clause for the view `flock`. Its parameters are the filter's fields."""
+    conditions = [condition for name, condition in _FILTER_CONDITIONS.items() if getattr(wanted, name)]
+    return " AND ".join([_STATE_CONDITIONS[wanted.state], *conditions])
 
 
 def birds(wanted: BirdFilter, _site: Site) -> Query:
-    return Query(f"SELECT * FROM flock WHERE {conditions(wanted)}", vars(wanted))
+    return Query(f"SELECT * FROM flock WHERE {bird_conditions(wanted)}", vars(wanted))
 
 
 def unknown_bands(_wanted: Form, _site: Site) -> Query:
     return Query("SELECT * FROM unknown_bands", {})
+
+
+# Birds
+
+
+def lock_flock(connection: Connection) -> None:
+    """Waits until no other transaction is changing the flock, and keeps others out until this one ends."""
+    connection.execute("SELECT pg_advisory_xact_lock(%s)", [_FLOCK_LOCK])
+
+
+def load_flock(connection: Connection) -> FlockIndex:
+    flock = {row["id"]: Bird(**row) for row in connection.execute("SELECT * FROM flock")}
+    bands = connection.execute("SELECT tag, bird FROM bands ORDER BY since")
+    return FlockIndex(flock, wearers={row["tag"]: row["bird"] for row in bands})
+
+
+def load_birds(connection: Connection, ids: Collection[str]) -> list[Bird]:
+    return [Bird(**row) for row in connection.execute("SELECT * FROM flock WHERE id = ANY(%s)", [list(ids)])]
+
+
+def bird_by_id(connection: Connection, text: str) -> Bird | None:
+    """Returns the bird whose id the text spells, preferring an exact match."""
+    spellings = [clean_text(text).upper(), lookup_key(text)]
+    row = connection.execute(
+        "SELECT * FROM flock WHERE id = %s OR upper(id) = ANY(%s) ORDER BY id <> %s LIMIT 1", [text, spellings, text]
+    ).fetchone()
+    return Bird(**row) if row else None
+
+
+def latest_wearer(connection: Connection, band: str) -> Bird | None:
+    row = connection.execute("SELECT bird FROM bands WHERE tag = %s ORDER BY since DESC", [band]).fetchone()
+    if row is None:
+        return None
+    return load_birds(connection, [row["bird"]])[0]
+
+
+def load_kin(connection: Connection, bird: Bird) -> dict[str, Bird]:
+    """Returns the birds whom her details could contradict: ancestors, offspring, and her parents' in the other role."""
+    rows = connection.execute(
+        """WITH RECURSIVE ancestors (id) AS (
+            SELECT unnest(ARRAY[%(sire)s, %(dam)s]::text[])
+            UNION SELECT unnest(ARRAY[sire, dam]) FROM birds JOIN ancestors USING (id))
+        SELECT * FROM birds WHERE id IN (SELECT id FROM ancestors UNION SELECT id FROM birds
+            WHERE sire IN (%(id)s, %(dam)s) OR dam IN (%(id)s, %(sire)s))""",
+        vars(bird),
+    )
+    return {row["id"]: Bird(**row) for row in rows}
+
+
+def offspring_ids(connection: Connection, bird_id: str) -> list[str]:
+    rows = connection.execute("SELECT id FROM birds WHERE %s IN (sire, dam) ORDER BY id", [bird_id])
+    return [row["id"] for row in rows]
+
+
+def store_birds(connection: Connection, changed: Collection[Bird]) -> None:
+    """Inserts or updates birds, but for their bands and pens, which have dates and tables of their own."""
+    columns = ", ".join(_BIRD_COLUMNS)
+    placeholders = ", ".join(f"%({name})s" for name in _BIRD_COLUMNS)
+    updates = ", ".join(f"{name} = excluded.{name}" for name in _BIRD_COLUMNS if name != "id")
+    connection.cursor().executemany(
+        f"INSERT INTO birds ({columns}) VALUES ({placeholders}) ON CONFLICT (id) DO UPDATE SET {updates}",
+        map(vars, changed),
+    )
+
+
+def is_referenced(connection: Connection, bird_id: str) -> bool:
+    """Tells whether a bird has offspring, matings or imported eggs."""
+    references = connection.execute(
+        """SELECT FROM birds WHERE %(id)s IN (sire, dam) UNION SELECT FROM matings WHERE sire = %(id)s
+        UNION SELECT FROM earlier_eggs WHERE bird = %(id)s""",
+        {"id": bird_id},
+    )
+    return references.rowcount > 0
+
+
+def delete_bird(connection: Connection, bird_id: str) -> None:
+    connection.execute("DELETE FROM birds WHERE id = %s", [bird_id])
+
+
+# Pens
+
+
+def moves_of(connection: Connection, bird_id: str) -> list[Row]:
+    return connection.execute(
+        "SELECT nullif(day, '0001-01-01') AS day, pen FROM moves WHERE bird = %s ORDER BY moves.day", [bird_id]
+    ).fetchall()
+
+
+def store_moves(connection: Connection, ids: Collection[str], pen: str, day: date) -> None:
+    connection.execute(
+        """INSERT INTO moves (bird, day, pen) SELECT DISTINCT unnest(%s::text[]), %s::date, %s
+        ON CONFLICT (bird, day) DO UPDATE SET pen = excluded.pen""",
+        [list(ids), day, pen],
+    )
+
+
+# Bands. A row of `bands` is the time for which one bird wore one band. It must last, if only for a microsecond.
+
+
+def bands_of(connection: Connection, bird_id: str) -> list[Row]:
+    return connection.execute(
+        """SELECT tag AS band, nullif(since, '-infinity') AS since, nullif(until, 'infinity') AS until
+        FROM bands WHERE bird = %s ORDER BY bands.until, bands.since""",
+        [bird_id],
+    ).fetchall()
+
+
+def bands_ever_worn(connection: Connection) -> set[str]:
+    return {row["tag"] for row in connection.execute("SELECT tag FROM bands")}
+
+
+def release_band_of_departed(connection: Connection, band: str, zone: tzinfo) -> None:
+    """Ends a departed bird's wearing of the band with her last day."""
+    connection.execute(
+        """UPDATE bands w
+        SET until = greatest(w.since + interval '1 us', (b.departed + 1)::timestamp AT TIME ZONE %(zone)s)
+        FROM birds b WHERE b.id = w.bird AND tag = %(tag)s AND until = 'infinity' AND b.departed IS NOT NULL""",
+        {"tag": band, "zone": str(zone)},
+    )
+
+
+def wearer_after(connection: Connection, band: str, since: datetime | None) -> str | None:
+    """Returns the id of a bird who still wears the band, or who wore it after the given time."""
+    row = connection.execute(
+        "SELECT bird FROM bands WHERE tag = %s AND (until = 'infinity' OR until > %s)", [band, since]
+    ).fetchone()
+    return row["bird"] if row else None
+
+
+def switch_band(connection: Connection, bird_id: str, band: str, since: datetime | None) -> None:
+    """Ends her present band and starts the new one: at the given time, or else where its last wearer left off."""
+    parameters = {"bird": bird_id, "tag": band, "since": since}
+    connection.execute(
+        """UPDATE bands SET until = greatest(since + interval '1 us', coalesce(%(since)s, now()))
+        WHERE bird = %(bird)s AND until = 'infinity'""",
+        parameters,
+    )
+    connection.execute(
+        """INSERT INTO bands (tag, bird, since)
+        SELECT %(tag)s, %(bird)s, coalesce(%(since)s, max(until), '-infinity') FROM bands WHERE tag = %(tag)s""",
+        parameters,
+    )
+
+
+def insert_first_bands(connection: Connection, banded: Iterable[Bird]) -> None:
+    """Stores the bands of birds who had none, where no other bird has worn them."""
+    connection.cursor().executemany("INSERT INTO bands (tag, bird) VALUES (%(band)s, %(id)s)", map(vars, banded))
+
+
+def delete_band(connection: Connection, bird_id: str, band: str) -> bool:
+    """Deletes her wearing of a band, and tells whether it was her present one."""
+    deleted = connection.execute(
+        "DELETE FROM bands WHERE bird = %s AND tag = %s RETURNING until = 'infinity' AS present", [bird_id, band]
+    )
+    return any(row["present"] for row in deleted)
+
+
+def restore_previous_band(connection: Connection, bird_id: str) -> None:
+    """Makes her latest band her present one again, unless another bird has worn it since."""
+    connection.execute(
+        """UPDATE bands w SET until = 'infinity' WHERE bird = %s
+        AND until = (SELECT max(until) FROM bands WHERE bird = w.bird)
+        AND NOT EXISTS (SELECT FROM bands WHERE tag = w.tag AND since > w.since)""",
+        [bird_id],
+    )
+
+
+# Imported eggs
+
+
+def known_eggs(connection: Connection, bird_days: Collection[tuple[str, date]], zone: tzinfo) -> list[Row]:
+    """Returns these birds' eggs in about the span of these days: `bird`, `day`, `eggs`, and whether `imported`."""
+    ids = {bird_id for bird_id, _ in bird_days}
+    days = {day for _, day in bird_days}
+    return connection.execute(
+        """SELECT bird, day, eggs, true AS imported FROM earlier_eggs
+        WHERE bird = ANY(%(birds)s) AND day BETWEEN %(first)s AND %(last)s
+        UNION ALL SELECT bird, (start AT TIME ZONE %(zone)s)::date, eggs, false FROM bands w JOIN visits v USING (tag)
+        WHERE bird = ANY(%(birds)s) AND start >= since AND start < until AND eggs > 0 AND NOT retracted
+        AND start BETWEEN %(first)s::date - 1 AND %(last)s::date + 2""",
+        {"birds": list(ids), "zone": str(zone), "first": min(days, default=None), "last": max(days, default=None)},
+    ).fetchall()
+
+
+def replace_imported_eggs(connection: Connection, file_id: str, rows: Collection[EggFileRow]) -> None:
+    """Stores the rows in place of any that were imported before for the same birds and days."""
+    connection.execute(
+        "DELETE FROM earlier_eggs WHERE (bird, day) IN (SELECT * FROM unnest(%s::text[], %s::date[]))",
+        [[row.bird for row in rows], [row.laying.day for row in rows]],
+    )
+    statement = "COPY earlier_eggs (bird, place, day, time, eggs, basis, nest, sat_s) FROM STDIN"
+    with connection.cursor().copy(statement) as copy:
+        for bird_id, batch, laying in rows:
+            copy.write_row((bird_id, _place(file_id, batch), *laying))
+
+
+def store_observed_days(connection: Connection, file_id: str, days_by_batch: Mapping[str, Iterable[date]]) -> None:
+    """Stores the days that a file covers, and forgets those of files whose eggs have all been replaced."""
+    rows = []
+    for batch, days in days_by_batch.items():
+        rows += [(_place(file_id, batch), day) for day in days]
+    connection.cursor().executemany("INSERT INTO watched_days VALUES (%s, %s, 1) ON CONFLICT DO NOTHING", rows)
+    connection.execute(
+        """DELETE FROM watched_days
+        WHERE starts_with(place, %s) AND place NOT IN (SELECT DISTINCT place FROM earlier_eggs)""",
+        [FILE_PREFIX],
+    )
+
+
+def _place(file_id: str, batch: str) -> str:
+    return f"{FILE_PREFIX}{file_id}/{batch}"

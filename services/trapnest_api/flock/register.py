@@ -1,124 +1,110 @@
-"""Reads and changes the flock in the database."""
+"""The flock register: finds, enrols and changes birds, and refuses a change that the breeding rules do not allow."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import fields
+from dataclasses import replace
 from datetime import date, datetime, tzinfo
 
+from trapnest.breeding.bird import Bird, lookup_key
+from trapnest.breeding.pedigree import pedigree_errors
+from trapnest.breeding.remarks import FlockError
 from trapnest_api.context import AppContext
 from trapnest_api.database import Connection
-from trapnest_api.flock.bird import Bird, spelling, tidy
-from trapnest_api.flock.bird_file import Roll
-from trapnest_api.flock.pedigree import impossibilities
-from trapnest_api.flock.remarks import Fault
+from trapnest_api.flock import queries
+from trapnest_api.flock.schemas import BirdDetails, BirdHistory
+from trapnest_api.listing import local
 from trapnest_api.refusals import Refusal
-
-_FLOCK_LOCK = 0x666C_6F63
-_STORED = [field.name for field in fields(Bird) if field.name not in ("band", "pen")]
-_UPSERT = f"""INSERT INTO birds ({", ".join(_STORED)}) VALUES ({", ".join(f"%({name})s" for name in _STORED)})
-    ON CONFLICT (id) DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in _STORED[1:])}"""
 
 
 @contextmanager
-def changing(office: AppContext) -> Iterator[Connection]:
-    """One change at a time, since two that are each possible can together make a bird her own ancestor."""
+def flock_transaction(context: AppContext) -> Iterator[Connection]:
+    """Opens a transaction that has the flock to itself, and turns a `FlockError` in it into a refusal.
+
+    Changes are made one at a time, since two that are each possible can together make a bird her own ancestor.
+    """
     try:
-        with office.database.transaction() as connection:
-            connection.execute("SELECT pg_advisory_xact_lock(%s)", [_FLOCK_LOCK])
+        with context.database.transaction() as connection:
+            queries.lock_flock(connection)
             yield connection
-    except Fault as fault:
-        said = fault.remark
-        raise Refusal(409, f"flock.{said.code}", said.text, **said.values) from None
+    except FlockError as error:
+        raise Refusal.from_coded(409, error.remark.as_coded_text()) from None
 
 
-def today(office: AppContext) -> date:
-    return datetime.now(office.site.zone).date()
+def farm_today(context: AppContext) -> date:
+    return datetime.now(context.site.zone).date()
 
 
-def load_roll(connection: Connection) -> Roll:
-    birds = {row["id"]: Bird(**row) for row in connection.execute("SELECT * FROM flock")}
-    wearers = connection.execute("SELECT tag, bird FROM bands ORDER BY since")
-    return Roll(birds, {row["tag"]: row["bird"] for row in wearers})
+def find_bird(connection: Connection, text: str) -> Bird:
+    """Returns the bird whom the text names: by her id, or by a band of which she is the latest wearer."""
+    bird = queries.bird_by_id(connection, text) or queries.latest_wearer(connection, lookup_key(text))
+    if bird is None:
+        raise Refusal(404, "no_bird", f"No bird has the id or band {text}", bird=text)
+    return bird
 
 
-def load_birds(connection: Connection, ids: Collection[str]) -> list[Bird]:
-    return [Bird(**row) for row in connection.execute("SELECT * FROM flock WHERE id = ANY(%s)", [list(ids)])]
+def bird_history(connection: Connection, id_or_band: str, zone: tzinfo) -> BirdHistory:
+    bird = find_bird(connection, id_or_band)
+    history = {
+        "bands": [local(span, zone) for span in queries.bands_of(connection, bird.id)],
+        "moves": queries.moves_of(connection, bird.id),
+        "offspring": queries.offspring_ids(connection, bird.id),
+    }
+    return BirdHistory.model_validate(vars(bird) | history)
 
 
-def by_id(connection: Connection, text: str) -> Bird | None:
-    spellings = [tidy(text).upper(), spelling(text)]
-    found = connection.execute(
-        "SELECT * FROM flock WHERE id = %s OR upper(id) = ANY(%s) ORDER BY id <> %s LIMIT 1", [text, spellings, text]
-    ).fetchone()
-    return Bird(**found) if found else None
-
-
-def find(connection: Connection, text: str) -> Bird:
-    """By her id, or by a band of which she is the latest wearer."""
-    if bird := by_id(connection, text):
+def with_details(connection: Connection, bird: Bird, details: BirdDetails, today: date) -> Bird:
+    """Returns the bird with the details that were given. A fate with no day is today's, and goes with its day."""
+    given = details.model_dump(include=set(BirdDetails.model_fields), exclude_unset=True)
+    for role in ("sire", "dam"):
+        if given.get(role):
+            given[role] = find_bird(connection, given[role]).id
+    bird = replace(bird, **given)
+    if bird.departed:
         return bird
-    for row in connection.execute("SELECT bird FROM bands WHERE tag = %s ORDER BY since DESC", [spelling(text)]):
-        return load_birds(connection, [row["bird"]])[0]
-    raise Refusal(404, "no_bird", f"No bird has the id or band {text}", bird=text)
+    if given.get("fate"):
+        return replace(bird, departed=today)
+    if "departed" in given:
+        return replace(bird, fate=None)
+    return bird
 
 
-def store_birds(connection: Connection, birds: Collection[Bird]) -> None:
-    """All but their bands and pens, which have dates."""
-    connection.cursor().executemany(_UPSERT.encode(), map(vars, birds))
-
-
-def store_checked(connection: Connection, bird: Bird) -> None:
-    kin = connection.execute(
-        """WITH RECURSIVE elders (id) AS (
-            SELECT unnest(ARRAY[%(sire)s, %(dam)s]::text[])
-            UNION SELECT unnest(ARRAY[sire, dam]) FROM birds JOIN elders USING (id))
-        SELECT * FROM birds WHERE id IN (SELECT id FROM elders UNION SELECT id FROM birds
-            WHERE sire IN (%(id)s, %(dam)s) OR dam IN (%(id)s, %(sire)s))""",
-        vars(bird),
-    )
-    for _, fault in impossibilities({row["id"]: Bird(**row) for row in kin} | {bird.id: bird}):
-        raise fault
-    store_birds(connection, [bird])
+def check_and_store(connection: Connection, bird: Bird) -> None:
+    """Stores a bird's details, unless they make the pedigree impossible."""
+    family = queries.load_kin(connection, bird) | {bird.id: bird}
+    for _, error in pedigree_errors(family):
+        raise error
+    queries.store_birds(connection, [bird])
 
 
 def enrol(connection: Connection, bird: Bird, zone: tzinfo) -> None:
-    if (known := by_id(connection, bird.id)) is not None:
+    """Adds a new bird, with her band and her pen."""
+    if known := queries.bird_by_id(connection, bird.id):
         raise Refusal(409, "bird_exists", f"{known.id} is already in the flock", bird=known.id)
-    store_checked(connection, bird)
+    check_and_store(connection, bird)
     if bird.band:
-        put_band(connection, bird.id, bird.band, zone)
+        give_band(connection, bird.id, bird.band, zone)
     if bird.pen:
-        move(connection, [bird.id], bird.pen, date.min)
+        queries.store_moves(connection, [bird.id], bird.pen, queries.FIRST_PEN_DAY)
 
 
-def move(connection: Connection, ids: Collection[str], pen: str, day: date) -> None:
-    connection.execute(
-        """INSERT INTO moves (bird, day, pen) SELECT DISTINCT unnest(%s::text[]), %s::date, %s
-        ON CONFLICT (bird, day) DO UPDATE SET pen = excluded.pen""",
-        [list(ids), day, pen],
-    )
+def remove(connection: Connection, bird_id: str) -> None:
+    """Deletes a bird, unless other records depend on her."""
+    if queries.is_referenced(connection, bird_id):
+        reason = f"{bird_id} has offspring, matings or imported eggs. Record a death, cull or sale instead"
+        raise Refusal(409, "bird_in_use", reason, bird=bird_id)
+    queries.delete_bird(connection, bird_id)
 
 
-def put_band(connection: Connection, bird: str, tag: str, zone: tzinfo, since: datetime | None = None) -> None:
-    """It replaces the one she has. With no time given, all of its visits since its last wearer are hers."""
-    given = {"bird": bird, "tag": tag, "zone": str(zone), "since": since}
-    connection.execute(
-        """UPDATE bands w
-        SET until = greatest(w.since + interval '1 us', (b.departed + 1)::timestamp AT TIME ZONE %(zone)s)
-        FROM birds b WHERE b.id = w.bird AND tag = %(tag)s AND until = 'infinity' AND b.departed IS NOT NULL""",
-        given,
-    )
-    for row in connection.execute(
-        "SELECT bird FROM bands WHERE tag = %(tag)s AND (until = 'infinity' OR until > %(since)s)", given
-    ):
-        raise Fault("band_taken", band=tag, other=row["bird"])
-    connection.execute(
-        """UPDATE bands SET until = greatest(since + interval '1 us', coalesce(%(since)s, now()))
-        WHERE bird = %(bird)s AND until = 'infinity'""",
-        given,
-    )
-    connection.execute(
-        """INSERT INTO bands (tag, bird, since)
-        SELECT %(tag)s, %(bird)s, coalesce(%(since)s, max(until), '-infinity') FROM bands WHERE tag = %(tag)s""",
-        given,
-    )
+def give_band(connection: Connection, bird_id: str, band: str, zone: tzinfo, since: datetime | None = None) -> None:
+    """Replaces a bird's band. With no time given, all of the new band's visits since its last wearer are hers."""
+    queries.release_band_of_departed(connection, band, zone)
+    if wearer := queries.wearer_after(connection, band, since):
+        raise FlockError("band_taken", band=band, other=wearer)
+    queries.switch_band(connection, bird_id, band, since)
+
+
+def take_back_band(connection: Connection, bird_id: str, band: str) -> None:
+    """Undoes the giving of a band."""
+    was_her_present_band = queries.delete_band(connection, bird_id, band)
+    if was_her_present_band:
+        queries.restore_previous_band(connection, bird_id)

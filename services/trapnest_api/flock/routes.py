@@ -1,122 +1,116 @@
-"""The flock: its birds, their bands and pens, and the bands that wait to be enrolled."""
+"""The flock's routes: its birds, their bands and pens, the bands that wait to be enrolled, and imports."""
 
 from dataclasses import replace
+from typing import Annotated
 
-from fastapi import APIRouter, Depends
+from fastapi import APIRouter, Depends, Query
 
+from trapnest.breeding.bird import Bird
 from trapnest.messages import Tag
 from trapnest_api.accounts.access import admin
-from trapnest_api.context import AppContext, AppContextDep
-from trapnest_api.database import Connection, Row
-from trapnest_api.flock import forms, imports, queries, register
-from trapnest_api.flock.bird import Bird
-from trapnest_api.listing import Listing, local
-from trapnest_api.records.summaries import fresh
-from trapnest_api.refusals import Refusal
+from trapnest_api.context import AppContextDep
+from trapnest_api.database import Row
+from trapnest_api.flock import imports, queries, register, schemas
+from trapnest_api.flock.register import farm_today, find_bird, flock_transaction
+from trapnest_api.flock.schemas import BirdHistory, BirdRef
+from trapnest_api.guards import UPLOAD_BODY, upload
+from trapnest_api.listing import Listing
+from trapnest_api.records import summaries
+
+MAX_FILE_BYTES = 20 << 20
+IMPORT_WAIT_S = 3  # for the summaries to take an import in. The rest follows in the background
+
+UploadedFile = Annotated[bytes, Depends(upload(MAX_FILE_BYTES))]
+ImportQuery = Annotated[schemas.ImportOptions, Query()]
 
 router = APIRouter(prefix="/flock", tags=["flock"])
-router.include_router(imports.router)
-_summarised = APIRouter(dependencies=[Depends(fresh)])
+_import_router = APIRouter(prefix="/imports", dependencies=[admin])
+_summary_router = APIRouter(dependencies=[Depends(summaries.refresh_summaries)])
 
-Listing("birds", "The flock's birds", forms.FlockBird, forms.BirdFilter, queries.birds, ("id",)).add_to(router)
+
+@_import_router.post("/birds", summary="Preview or import a flock file: CSV or Excel", openapi_extra=UPLOAD_BODY)
+def import_birds(content: UploadedFile, options: ImportQuery, context: AppContextDep) -> schemas.ImportPreview:
+    with flock_transaction(context) as connection:
+        preview = imports.import_bird_file(connection, content, options, farm_today(context), context.site.zone)
+    if options.save:
+        summaries.catch_up(context, IMPORT_WAIT_S)
+    return preview
+
+
+@_import_router.post("/eggs", summary="Preview or import earlier egg records: CSV or Excel", openapi_extra=UPLOAD_BODY)
+def import_eggs(content: UploadedFile, options: ImportQuery, context: AppContextDep) -> schemas.ImportPreview:
+    """Importing a bird's day again replaces it, so no file is counted twice."""
+    with flock_transaction(context) as connection:
+        preview = imports.import_egg_file(connection, content, options, context.site.zone)
+    if options.save:
+        summaries.catch_up(context, IMPORT_WAIT_S)
+    return preview
+
+
+router.include_router(_import_router)
+
+Listing("birds", "The flock's birds", schemas.FlockBird, schemas.BirdFilter, queries.birds, key=("id",)).add_to(router)
 Listing(
-    "unknown-bands", "Bands that no bird wears", forms.UnknownBand, forms.Form, queries.unknown_bands, ("tag",)
-).add_to(_summarised)
+    "unknown-bands", "Bands that no bird wears", schemas.UnknownBand, schemas.Form, queries.unknown_bands, key=("tag",)
+).add_to(_summary_router)
 
 
-@_summarised.get("/census", summary="The flock's size, pens and lines", response_model=forms.Census)
-def census(office: AppContextDep) -> Row:
-    return office.database.rows(queries.CENSUS)[0]
+@_summary_router.get("/census", summary="The flock's size, pens and lines", response_model=schemas.Census)
+def census(context: AppContextDep) -> Row:
+    return context.database.rows(queries.CENSUS)[0]
 
 
-router.include_router(_summarised)
+router.include_router(_summary_router)
 
 
 @router.get("/birds/{bird:path}", summary="One bird, by id or band, with her history")
-def bird_history(bird: forms.Who, office: AppContextDep) -> forms.BirdHistory:
-    with office.database.transaction() as connection:
-        return history(connection, bird, office)
+def bird_history(bird: BirdRef, context: AppContextDep) -> BirdHistory:
+    with context.database.transaction() as connection:
+        return register.bird_history(connection, bird, context.site.zone)
 
 
 @router.post("/birds", summary="Enrol a bird", status_code=201)
-def enrol_bird(new: forms.NewBird, office: AppContextDep) -> forms.BirdHistory:
-    with register.changing(office) as connection:
-        bird = _detailed(connection, Bird(new.id or new.band or "", new.band, pen=new.pen), new, office)
-        register.enrol(connection, bird, office.site.zone)
-        return history(connection, bird.id, office)
+def enrol_bird(new: schemas.NewBird, context: AppContextDep) -> BirdHistory:
+    with flock_transaction(context) as connection:
+        named = Bird(new.bird_id(), band=new.band, pen=new.pen)
+        bird = register.with_details(connection, named, new, farm_today(context))
+        register.enrol(connection, bird, context.site.zone)
+        return register.bird_history(connection, bird.id, context.site.zone)
 
 
 @router.patch("/birds/{bird:path}", summary="Change her details, or record her death, cull or sale")
-def change_bird(bird: forms.Who, details: forms.Details, office: AppContextDep) -> forms.BirdHistory:
-    with register.changing(office) as connection:
-        changed = _detailed(connection, register.find(connection, bird), details, office)
-        register.store_checked(connection, changed)
-        return history(connection, changed.id, office)
+def change_bird(bird: BirdRef, details: schemas.BirdDetails, context: AppContextDep) -> BirdHistory:
+    with flock_transaction(context) as connection:
+        changed = register.with_details(connection, find_bird(connection, bird), details, farm_today(context))
+        register.check_and_store(connection, changed)
+        return register.bird_history(connection, changed.id, context.site.zone)
 
 
 @router.delete("/birds/{bird:path}", summary="Remove a bird enrolled in error", status_code=204, dependencies=[admin])
-def remove_bird(bird: forms.Who, office: AppContextDep) -> None:
+def remove_bird(bird: BirdRef, context: AppContextDep) -> None:
     """Her visits stay in the record, and her bands wait to be enrolled again."""
-    with register.changing(office) as connection:
-        name = register.find(connection, bird).id
-        if connection.execute(
-            """SELECT FROM birds WHERE %(id)s IN (sire, dam) UNION SELECT FROM matings WHERE sire = %(id)s
-            UNION SELECT FROM earlier_eggs WHERE bird = %(id)s""",
-            {"id": name},
-        ).rowcount:
-            reason = f"{name} has offspring, matings or imported eggs. Record a death, cull or sale instead"
-            raise Refusal(409, "bird_in_use", reason, bird=name)
-        connection.execute("DELETE FROM birds WHERE id = %s", [name])
+    with flock_transaction(context) as connection:
+        register.remove(connection, find_bird(connection, bird).id)
 
 
 @router.post("/moves", summary="Move birds to a pen", status_code=204)
-def move_birds(move: forms.Move, office: AppContextDep) -> None:
-    with register.changing(office) as connection:
-        ids = [register.find(connection, bird).id for bird in move.birds]
-        register.move(connection, ids, move.pen, move.day or register.today(office))
+def move_birds(move: schemas.NewMove, context: AppContextDep) -> None:
+    with flock_transaction(context) as connection:
+        ids = [find_bird(connection, bird).id for bird in move.birds]
+        queries.store_moves(connection, ids, move.pen, move.day or farm_today(context))
 
 
 @router.post("/bands", summary="Give a bird a band, in place of the one she had")
-def replace_band(new: forms.NewBand, office: AppContextDep) -> forms.BirdHistory:
-    with register.changing(office) as connection:
-        bird = register.find(connection, new.bird)
-        register.store_birds(connection, [replace(bird, ancestor=False)])
-        register.put_band(connection, bird.id, new.band, office.site.zone, new.since)
-        return history(connection, bird.id, office)
+def replace_band(new: schemas.NewBand, context: AppContextDep) -> BirdHistory:
+    with flock_transaction(context) as connection:
+        bird = find_bird(connection, new.bird)
+        queries.store_birds(connection, [replace(bird, ancestor=False)])  # a bird who is given a band is on the farm
+        register.give_band(connection, bird.id, new.band, context.site.zone, new.since)
+        return register.bird_history(connection, bird.id, context.site.zone)
 
 
 @router.delete("/bands/{band}", summary="Take back a band that was given to the wrong bird", status_code=204)
-def take_back_band(band: Tag, bird: forms.Who, office: AppContextDep) -> None:
+def take_back_band(band: Tag, bird: BirdRef, context: AppContextDep) -> None:
     """Its visits are no longer hers. If it was her newest, the one before is hers again."""
-    with register.changing(office) as connection:
-        given = {"bird": register.find(connection, bird).id, "tag": band}
-        taken = connection.execute(
-            "DELETE FROM bands WHERE bird = %(bird)s AND tag = %(tag)s RETURNING until = 'infinity' AS newest", given
-        )
-        if any(row["newest"] for row in taken):
-            connection.execute(
-                """UPDATE bands w SET until = 'infinity' WHERE bird = %(bird)s
-                AND until = (SELECT max(until) FROM bands WHERE bird = w.bird)
-                AND NOT EXISTS (SELECT FROM bands WHERE tag = w.tag AND since > w.since)""",
-                given,
-            )
-
-
-def history(connection: Connection, who: str, office: AppContext) -> forms.BirdHistory:
-    bird = register.find(connection, who)
-    bands, moves, offspring = (
-        connection.execute(query.encode(), [bird.id]).fetchall()
-        for query in (queries.BANDS, queries.MOVES, queries.OFFSPRING)
-    )
-    bands = [local(span, office.site.zone) for span in bands]
-    lists = {"bands": bands, "moves": moves, "offspring": [row["id"] for row in offspring]}
-    return forms.BirdHistory.model_validate(vars(bird) | lists)
-
-
-def _detailed(connection: Connection, bird: Bird, details: forms.Details, office: AppContext) -> Bird:
-    given = {name: getattr(details, name) for name in details.model_fields_set & forms.Details.model_fields.keys()}
-    given |= {role: register.find(connection, given[role]).id for role in ("sire", "dam") if given.get(role)}
-    bird = replace(bird, **given)
-    if given.get("fate") and not bird.departed:
-        return replace(bird, departed=register.today(office))
-    return replace(bird, fate=None) if "departed" in given and not bird.departed else bird
+    with flock_transaction(context) as connection:
+        register.take_back_band(connection, find_bird(connection, bird).id, band)

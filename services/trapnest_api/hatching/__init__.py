@@ -1,1 +1,1 @@
-"""The app's hatching area."""
+"""Hatching: mating pens, and each egg from setting to the bird who hatches from it."""

@@ -1,40 +1,44 @@
-"""Gathers what is recorded of birds, for the rules of `traits`."""
+"""Gathers what is recorded of birds, and stores the traits that the breeding rules work out from it."""
 
-from collections.abc import Collection
-from dataclasses import dataclass, field
-from datetime import date
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
 
-from psycopg.rows import tuple_row
-
+from trapnest.breeding.bird import Bird
+from trapnest.breeding.layings import Laying, Season, SetEgg
+from trapnest.breeding.observed_time import ObservedTime, places_observing
+from trapnest.breeding.species import SPECIES_FACTS
+from trapnest.breeding.traits import Traits, traits_of
 from trapnest.site import Site
 from trapnest_api.database import Connection
-from trapnest_api.flock.bird import Bird
-from trapnest_api.flock.register import load_birds
-from trapnest_api.records.places import Places
-from trapnest_api.records.species import BIOLOGY
-from trapnest_api.records.traits import Laying, Season, SetEgg, Traits, places_watching, traits_of, visit_laying
-from trapnest_api.records.watch import ObservedTime
+from trapnest_api.flock.queries import load_birds
+from trapnest_api.records import queries
+from trapnest_api.records.places import ObservedPlaces
+from trapnest_api.records.queries import TraitsRow
 
-HER_VISITS = """unnest(%(birds)s::text[]) b (bird) JOIN bands w USING (bird), LATERAL (
-    SELECT * FROM visits WHERE tag = w.tag AND start >= w.since AND start < w.until AND NOT retracted OFFSET 0) v"""
-"""OFFSET keeps the planner to the index of each band's visits."""
-_TRAITS = ", ".join(Traits.model_fields)
+HER_VISITS = queries.VISITS_OF_BIRDS
 
 
 @dataclass
 class Layer:
+    """A bird with all that her traits are worked from. A male is one too, for the fertility of his eggs."""
+
     bird: Bird
-    layings: list[Laying] = field(default_factory=list)
-    set_eggs: list[SetEgg] = field(default_factory=list)
-    places: frozenset[str] = frozenset()
-    watch: ObservedTime = field(default_factory=lambda: ObservedTime([]))
+    layings: list[Laying]
+    set_eggs: list[SetEgg]
+    places: frozenset[str]
+    observed: ObservedTime
+
+    @property
+    def watch(self) -> ObservedTime:
+        return self.observed
 
     def traits(self, site: Site, season: Season, with_inferred: bool) -> Traits:
         return traits_of(
             self.bird,
             self.layings,
-            self.watch,
-            BIOLOGY[site.species],
+            self.observed,
+            SPECIES_FACTS[site.species],
             set_eggs=self.set_eggs,
             season=season,
             with_inferred=with_inferred,
@@ -42,51 +46,44 @@ class Layer:
 
 
 def load_layers(connection: Connection, ids: Collection[str], site: Site) -> list[Layer]:
-    layers = {bird.id: Layer(bird) for bird in load_birds(connection, ids)}
-    own: dict[str, set[str]] = {name: set() for name in layers}
-    cursor, zone = connection.cursor(row_factory=tuple_row, binary=True), site.zone
-    given = {"birds": list(layers), "zone": site.timezone}
-    for name, start_s, end_s, eggs, basis, nest in cursor.execute(
-        f"""SELECT bird, date_part('epoch', start), date_part('epoch', "end"), eggs, basis, barn || '/' || nest
-        FROM {HER_VISITS} WHERE eggs > 0""".encode(),
-        given,
-    ).fetchall():
-        layers[name].layings.append(visit_laying(start_s, end_s, eggs, basis, nest, zone))
-    for name, barn in cursor.execute(f"SELECT DISTINCT bird, barn FROM {HER_VISITS}".encode(), given):
-        own[name].add(barn)
-    for name, place, day, time, *rest in cursor.execute(
-        "SELECT bird, place, day, time, eggs, basis, nest, sat_s FROM earlier_eggs WHERE bird = ANY(%(birds)s)", given
-    ).fetchall():
-        own[name].add(place)
-        layers[name].layings.append(Laying(day, time and time.astimezone(zone), *rest))
-    for dam, sire, *egg in cursor.execute(
-        """SELECT dam, sire, (coalesce(laid, collected) AT TIME ZONE %(zone)s)::date, fertile, hatched
-        FROM incubations JOIN eggs USING (code) WHERE dam = ANY(%(birds)s) OR sire = ANY(%(birds)s)""",
-        given,
-    ).fetchall():
-        for parent in layers.keys() & {dam, sire}:
-            layers[parent].set_eggs.append(SetEgg(*egg))
-    places = Places(connection)
-    for name, layer in layers.items():
-        layer.places = places_watching(layer.bird, own[name], places.barns, places.files)
-        layer.watch = places.watch(layer.places)
-    return list(layers.values())
+    """Returns those of the birds who exist, with their records."""
+    birds = load_birds(connection, ids)
+    known_ids = [bird.id for bird in birds]
+    layings: dict[str, list[Laying]] = defaultdict(list)
+    recorded_in: dict[str, set[str]] = defaultdict(set)
+    set_eggs: dict[str, list[SetEgg]] = defaultdict(list)
+    for bird_id, laying in queries.visit_layings(connection, known_ids, site.zone):
+        layings[bird_id].append(laying)
+    for bird_id, barn in queries.visited_barns(connection, known_ids):
+        recorded_in[bird_id].add(barn)
+    for bird_id, place, laying in queries.imported_layings(connection, known_ids, site.zone):
+        layings[bird_id].append(laying)
+        recorded_in[bird_id].add(place)
+    for parents, egg in queries.set_eggs(connection, known_ids, site):
+        for parent in parents:
+            set_eggs[parent].append(egg)
 
-
-def load_seasons(connection: Connection) -> dict[int, Season]:
-    rows = connection.execute("SELECT * FROM seasons")
-    return {row["id"]: Season(row["first_day"] or date.min, row["last_day"] or date.max) for row in rows}
+    all_places = ObservedPlaces(connection)
+    layers = []
+    for bird in birds:
+        places = places_observing(bird, recorded_in[bird.id], all_places.barns, all_places.files)
+        layers.append(Layer(bird, layings[bird.id], set_eggs[bird.id], places, all_places.observed_time(places)))
+    return layers
 
 
 def store_traits(connection: Connection, layers: Collection[Layer], site: Site) -> None:
-    seasons = load_seasons(connection)
-    connection.execute("DELETE FROM traits WHERE bird = ANY(%s)", [[layer.bird.id for layer in layers]])
-    statement = f"COPY traits (season, with_inferred, bird, places, {_TRAITS}) FROM STDIN"
-    with connection.cursor().copy(statement.encode()) as copy:
-        for layer in layers:
-            for number, season in seasons.items():
-                traits = layer.traits(site, season, with_inferred=False)
-                copy.write_row((number, False, layer.bird.id, sorted(layer.places), *vars(traits).values()))
-                if any(laying.basis == "inferred" for laying in layer.layings):
-                    traits = layer.traits(site, season, with_inferred=True)
-                copy.write_row((number, True, layer.bird.id, sorted(layer.places), *vars(traits).values()))
+    """Stores each bird's traits for every season, both without and with her inferred eggs."""
+    seasons = queries.load_seasons(connection)
+    queries.replace_traits(connection, [layer.bird.id for layer in layers], _traits_rows(layers, seasons, site))
+
+
+def _traits_rows(layers: Collection[Layer], seasons: Mapping[int, Season], site: Site) -> Iterator[TraitsRow]:
+    for layer in layers:
+        places = sorted(layer.places)
+        has_inferred = any(laying.basis == "inferred" for laying in layer.layings)
+        for season_id, season in seasons.items():
+            traits = layer.traits(site, season, with_inferred=False)
+            yield TraitsRow(season_id, False, layer.bird.id, places, traits)
+            if has_inferred:  # otherwise they are the same
+                traits = layer.traits(site, season, with_inferred=True)
+            yield TraitsRow(season_id, True, layer.bird.id, places, traits)

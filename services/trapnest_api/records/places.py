@@ -1,101 +1,56 @@
-"""Keeps what is summed by day and by nest, and how much of each day was observed."""
+"""Keeps the observed share of each day for each place: a barn, or an imported egg file."""
 
-from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Mapping
 from datetime import date
 from functools import cache
 
+from trapnest.breeding.observed_time import ObservedTime, days_on_record, observed_shares
 from trapnest.site import Site
 from trapnest_api.database import Connection
-from trapnest_api.records.watch import ObservedTime, Outage, days_on_record, midnight, observed_shares
+from trapnest_api.flock.queries import FILE_PREFIX
+from trapnest_api.records import queries
+from trapnest_api.records.queries import EGGS_BY_BASIS
 
-FILE = "file:"
-"""Begins the name of a place that is an imported file. No barn's name has a colon."""
-BY_BASIS = ", ".join(
-    f"coalesce(sum(eggs) FILTER (WHERE basis = '{basis}'), 0) AS {basis}" for basis in ("seen", "inferred", "confirmed")
-)
+BY_BASIS = EGGS_BY_BASIS
 
 
-class Places:
-    """The observed share of each day, in every barn and file."""
+class ObservedPlaces:
+    """The stored observed share of each day, in every barn and file."""
 
     def __init__(self, connection: Connection) -> None:
-        rows = connection.execute(
-            "SELECT place, array_agg(day) AS days, array_agg(observed) AS shares FROM watched_days GROUP BY place",
-            binary=True,
-        )
-        self.shares = {row["place"]: dict(zip(row["days"], row["shares"], strict=True)) for row in rows}
-        self.files = {place for place in self.shares if place.startswith(FILE)}
+        self.shares = queries.observed_shares_by_place(connection)
+        self.files = {place for place in self.shares if place.startswith(FILE_PREFIX)}
         self.barns = self.shares.keys() - self.files
-        self.watch = cache(self._watch)
+        self.observed_time = cache(self._combine)
+        """Returns the `ObservedTime` of a set of places. Most birds have the same set, and share one."""
 
-    def _watch(self, places: frozenset[str]) -> ObservedTime:
+    def _combine(self, places: frozenset[str]) -> ObservedTime:
         return ObservedTime(self.shares.get(place, {}) for place in places)
 
 
-def sum_days(connection: Connection, days: Collection[date], site: Site) -> bool:
-    """Tells whether a place gained or lost a day."""
-    given = {"days": list(days), "zone": site.timezone}
-    before = connection.execute("DELETE FROM laying_days WHERE day = ANY(%(days)s) RETURNING day, place", given)
-    known = {tuple(row.values()) for row in before}
-    after = connection.execute(
-        f"""INSERT INTO laying_days SELECT d, sums.* FROM unnest(%(days)s::date[]) d, LATERAL (
-            SELECT barn, count(*), {BY_BASIS}, coalesce(sum(eggs) FILTER (WHERE tag IS NULL), 0) FROM visits
-            WHERE start >= d::timestamp AT TIME ZONE %(zone)s AND start < (d + 1)::timestamp AT TIME ZONE %(zone)s
-            AND NOT retracted GROUP BY barn
-            UNION ALL SELECT place, 0, {BY_BASIS}, 0 FROM earlier_eggs WHERE day = d GROUP BY place) sums
-        RETURNING day, place""".encode(),
-        given,
-    )
-    return known != {tuple(row.values()) for row in after}
-
-
-def watch_barns(connection: Connection, gaps_since: date, site: Site) -> set[str]:
-    """Brings the barns' observed shares up to date, and gives the barns whose shares have changed."""
-    places, changed = Places(connection), set()
-    rows = connection.execute("SELECT place, array_agg(day) AS days FROM laying_days WHERE visits > 0 GROUP BY place")
-    on_record = {row["place"]: days_on_record(row["days"]) for row in rows}
-    barns = {barn.id: barn for barn in site.barns}
-    for name in on_record.keys() | places.barns:
-        known, days = places.shares.get(name, {}), on_record.get(name, set())
-        due = [day for day in days if day >= gaps_since or day not in known]
-        shares = {day: known.get(day) for day in days}
-        if due:
-            shares |= observed_shares(barns.get(name), _outages(connection, name, min(due), site), due, site.zone)
-        if shares != known:
-            changed.add(name)
-            connection.execute("DELETE FROM watched_days WHERE place = %s", [name])
-            connection.execute(
-                "INSERT INTO watched_days SELECT %s, * FROM unnest(%s::date[], %s::float8[])",
-                [name, list(shares), list(shares.values())],
-            )
+def update_observed_shares(connection: Connection, site: Site, gaps_changed_since: date) -> set[str]:
+    """Brings the barns' observed shares up to date, and returns the barns whose shares have changed."""
+    places = ObservedPlaces(connection)
+    visited_days = queries.visited_days_by_barn(connection)
+    changed = set()
+    for barn_id in visited_days.keys() | places.barns:
+        days = days_on_record(visited_days.get(barn_id, []))
+        stored = places.shares.get(barn_id, {})
+        still_valid = {day: share for day, share in stored.items() if day in days and day < gaps_changed_since}
+        shares = _complete_shares(connection, site, barn_id, days, still_valid)
+        if shares != stored:
+            queries.replace_observed_shares(connection, barn_id, shares)
+            changed.add(barn_id)
     return changed
 
 
-def sum_nests(connection: Connection, keys: Collection[str], site: Site) -> None:
-    nests = defaultdict(list)
-    for barn, _, nest in (key.partition("/") for key in keys):
-        nests[barn].append(nest)
-    for barn, names in nests.items():
-        given = {"barn": barn, "nests": names, "zone": site.timezone}
-        connection.execute("DELETE FROM nest_use WHERE barn = %(barn)s AND nest = ANY(%(nests)s)", given)
-        connection.execute(
-            f"""INSERT INTO nest_use SELECT s.id, %(barn)s, n, sums.* FROM seasons s, unnest(%(nests)s::text[]) n,
-            LATERAL (SELECT count(*) AS visits, count(DISTINCT tag COLLATE "C"), {BY_BASIS},
-                coalesce(sum(date_part('epoch', "end" - start)), 0) / 3600
-                FROM visits WHERE barn = %(barn)s AND nest = n AND NOT retracted
-                AND start >= coalesce(s.first_day::timestamp AT TIME ZONE %(zone)s, '-infinity')
-                AND start < coalesce((s.last_day + 1)::timestamp AT TIME ZONE %(zone)s, 'infinity')) sums
-            WHERE visits > 0""".encode(),
-            given,
-        )
-
-
-def _outages(connection: Connection, barn: str, since: date, site: Site) -> list[Outage]:
-    rows = connection.execute(
-        """SELECT kind, device, nest, date_part('epoch', start) AS start_s,
-            date_part('epoch', coalesce("end", now())) AS end_s
-        FROM gaps WHERE barn = %s AND ("end" IS NULL OR "end" > %s) AND NOT retracted""",
-        [barn, midnight(since, site.zone)],
-    )
-    return [Outage(**row) for row in rows]
+def _complete_shares(
+    connection: Connection, site: Site, barn_id: str, days: set[date], known: Mapping[date, float]
+) -> dict[date, float]:
+    """Returns the share of each of the days, working out from the outages those that are not known."""
+    missing = days - known.keys()
+    if not missing:
+        return dict(known)
+    barn = next((barn for barn in site.barns if barn.id == barn_id), None)
+    outages = queries.load_outages(connection, barn_id, min(missing), site.zone)
+    return {**known, **observed_shares(barn, outages, missing, site.zone)}

@@ -1,24 +1,33 @@
-"""The records' read queries. They read summaries, never visits."""
+"""The SQL of the records: reading the summaries, the queue `stale`, and making the summaries from the record."""
 
-from datetime import date
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from datetime import date, tzinfo
+from typing import Any, Literal, NamedTuple
 
+from psycopg.rows import tuple_row
+
+from trapnest.breeding.layings import Laying, Season, SetEgg, visit_laying
+from trapnest.breeding.observed_time import Outage, midnight
+from trapnest.breeding.traits import LESS_IS_BETTER, Traits
 from trapnest.site import Site
-from trapnest_api.database import Connection, Query
-from trapnest_api.flock.queries import conditions
-from trapnest_api.records.curves import Cohort, FlockDay, laying_curve
-from trapnest_api.records.forms import LESS_IS_BETTER, FamilyFilter, RankingFilter, Scope
-from trapnest_api.records.layers import load_seasons
-from trapnest_api.records.places import Places
-from trapnest_api.records.traits import Season
-from trapnest_api.refusals import Refusal
+from trapnest_api.database import Connection, Query, Row
+from trapnest_api.flock.queries import FILE_PREFIX, bird_conditions
+from trapnest_api.records.schemas import FamilyFilter, NewSeason, RankingFilter
 
-TRAITS = "traits t JOIN flock ON id = t.bird AND season = %(season)s AND with_inferred = %(inferred)s"
+StaleKind = Literal["time", "gap", "band", "nest", "bird"]
+"""What a key in `stale` names: an epoch second of a visit or of a gap, a band, `barn/nest`, or a bird's id."""
 
+BIRDS_WITH_TRAITS = "traits t JOIN flock ON id = t.bird AND season = %(season)s AND with_inferred = %(inferred)s"
+"""A FROM clause: each bird with her traits in one `RecordScope`."""
+VISITS_OF_BIRDS = """unnest(%(birds)s::text[]) b (bird) JOIN bands w USING (bird), LATERAL (
+    SELECT * FROM visits WHERE tag = w.tag AND start >= w.since AND start < w.until AND NOT retracted OFFSET 0) v"""
+"""A FROM clause: the visits of some birds, under all their bands. OFFSET keeps the planner to each band's index."""
+EGGS_BY_BASIS = ", ".join(
+    f"coalesce(sum(eggs) FILTER (WHERE basis = '{basis}'), 0) AS {basis}" for basis in ("seen", "inferred", "confirmed")
+)
+"""Three columns that sum the eggs of a group by how they are known."""
 
-def season_of(connection: Connection, scope: Scope) -> Season:
-    if (season := load_seasons(connection).get(scope.season)) is None:
-        raise Refusal(404, "no_season", "There is no such season")
-    return season
+# Reading the summaries. None of these reads a visit.
 
 
 def ranking(wanted: RankingFilter) -> Query:
@@ -26,52 +35,308 @@ def ranking(wanted: RankingFilter) -> Query:
     return Query(
         f"""SELECT * FROM (
             SELECT bird AS ranked, rank() OVER (ORDER BY {wanted.trait} {_direction(wanted)}), count(*) OVER () AS total
-            FROM {TRAITS} WHERE {wanted.trait} IS NOT NULL AND {conditions(wanted)}
+            FROM {BIRDS_WITH_TRAITS} WHERE {wanted.trait} IS NOT NULL AND {bird_conditions(wanted)}
             ORDER BY rank, bird LIMIT %(limit)s OFFSET %(offset)s) page
-        JOIN ({TRAITS}) ON bird = ranked ORDER BY rank, bird""",
+        JOIN ({BIRDS_WITH_TRAITS}) ON bird = ranked ORDER BY rank, bird""",
         vars(wanted),
     )
 
 
 def families(wanted: FamilyFilter) -> Query:
-    parents = ("sire", "dam") if wanted.by == "pair" else (wanted.by,)
-    shown = ", ".join(role if role in parents else f"NULL AS {role}" for role in ("sire", "dam"))
-    trait, listed = wanted.trait, ", ".join(parents)
+    parents = {"sire": "sire", "dam": "dam", "pair": "sire, dam"}[wanted.by]
+    parent_columns = {"sire": "sire, NULL AS dam", "dam": "NULL AS sire, dam", "pair": "sire, dam"}[wanted.by]
+    trait = wanted.trait
     return Query(
-        f"""SELECT {shown}, count(*) AS birds, avg({trait}) AS mean, stddev({trait}) AS deviation, avg(eggs) AS eggs,
-            avg(days_observed) AS days_observed, rank() OVER (ORDER BY avg({trait}) {_direction(wanted)}),
-            count(*) OVER () AS total
-        FROM {TRAITS} WHERE ({trait}, {listed}) IS NOT NULL AND {conditions(wanted)}
-        GROUP BY {listed} ORDER BY rank, {listed} LIMIT %(limit)s OFFSET %(offset)s""",
+        f"""SELECT {parent_columns}, count(*) AS birds, avg({trait}) AS mean, stddev({trait}) AS deviation,
+            avg(eggs) AS eggs, avg(days_observed) AS days_observed,
+            rank() OVER (ORDER BY avg({trait}) {_direction(wanted)}), count(*) OVER () AS total
+        FROM {BIRDS_WITH_TRAITS} WHERE ({trait}, {parents}) IS NOT NULL AND {bird_conditions(wanted)}
+        GROUP BY {parents} ORDER BY rank, {parents} LIMIT %(limit)s OFFSET %(offset)s""",
         vars(wanted),
     )
 
 
-def flock_days(connection: Connection, scope: Scope, site: Site) -> list[FlockDay]:
-    season, places = season_of(connection, scope), Places(connection)
-    days = {
-        row["day"]: FlockDay(**row)
-        for row in connection.execute(
-            """SELECT day, sum(seen) AS seen, sum(inferred) AS inferred, sum(confirmed) AS confirmed,
-            sum(unread) AS unread FROM laying_days GROUP BY day"""
-        )
-    }
-    days |= {day: FlockDay(day=day) for day in set[date]().union(*places.shares.values()) - days.keys()}
-    for row in connection.execute(
-        "SELECT (collected AT TIME ZONE %s)::date AS day, count(*) FROM eggs WHERE floor GROUP BY 1", [site.timezone]
-    ):
-        days.setdefault(row["day"], FlockDay(day=row["day"])).floor = row["count"]
-    cohorts = connection.execute(
-        """SELECT places, first_day, last_day, count(*) FROM traits
-        WHERE season = %s AND with_inferred AND first_day IS NOT NULL GROUP BY 1, 2, 3""",
-        [scope.season],
-    )
-    return laying_curve(
-        (days[day] for day in sorted(days) if season.first_day <= day <= season.last_day),
-        (Cohort(places.watch(frozenset(c["places"])), c["first_day"], c["last_day"], c["count"]) for c in cohorts),
-        scope.inferred,
-    )
-
-
 def _direction(wanted: RankingFilter) -> str:
-    return "ASC" if (wanted.trait in LESS_IS_BETTER) != wanted.reverse else "DESC"
+    ascending = wanted.trait in LESS_IS_BETTER
+    if wanted.reverse:
+        ascending = not ascending
+    return "ASC" if ascending else "DESC"
+
+
+def nest_use(season_id: int) -> Query:
+    return Query("SELECT * FROM nest_use WHERE season = %(season)s", {"season": season_id})
+
+
+def daily_eggs(connection: Connection) -> list[Row]:
+    return connection.execute(
+        """SELECT day, sum(seen) AS seen, sum(inferred) AS inferred, sum(confirmed) AS confirmed,
+        sum(unread) AS unread FROM laying_days GROUP BY day"""
+    ).fetchall()
+
+
+def daily_floor_eggs(connection: Connection, site: Site) -> dict[date, int]:
+    rows = connection.execute(
+        "SELECT (collected AT TIME ZONE %s)::date AS day, count(*) FROM eggs WHERE floor GROUP BY 1", [site.timezone]
+    )
+    return {row["day"]: row["count"] for row in rows}
+
+
+def cohorts(connection: Connection, season_id: int) -> list[Row]:
+    """Returns the number of `birds` who share each combination of `places`, `first_day` and `last_day`."""
+    return connection.execute(
+        """SELECT places, first_day, last_day, count(*) AS birds FROM traits
+        WHERE season = %s AND with_inferred AND first_day IS NOT NULL GROUP BY 1, 2, 3""",
+        [season_id],
+    ).fetchall()
+
+
+def observed_shares_by_place(connection: Connection) -> dict[str, dict[date, float]]:
+    rows = connection.execute(
+        "SELECT place, array_agg(day) AS days, array_agg(observed) AS shares FROM watched_days GROUP BY place",
+        binary=True,
+    )
+    return {row["place"]: dict(zip(row["days"], row["shares"], strict=True)) for row in rows}
+
+
+# Seasons. Season 0 is the whole record.
+
+NAMED_SEASONS = Query("SELECT * FROM seasons WHERE id > 0 ORDER BY first_day DESC", {})
+
+
+def load_seasons(connection: Connection) -> dict[int, Season]:
+    rows = connection.execute("SELECT * FROM seasons")
+    return {row["id"]: Season(row["first_day"] or date.min, row["last_day"] or date.max) for row in rows}
+
+
+def insert_season(connection: Connection, season: NewSeason, max_seasons: int) -> Row | None:
+    """Adds a season, unless its name is taken or there are so many named ones already."""
+    return connection.execute(
+        """INSERT INTO seasons (name, first_day, last_day) SELECT %(name)s, %(first_day)s, %(last_day)s
+        WHERE (SELECT count(*) FROM seasons) <= %(max_seasons)s ON CONFLICT DO NOTHING RETURNING *""",
+        vars(season) | {"max_seasons": max_seasons},
+    ).fetchone()
+
+
+def delete_season(connection: Connection, season_id: int) -> None:
+    connection.execute("DELETE FROM seasons WHERE id = %s AND id > 0", [season_id])
+
+
+# The queue `stale`, of what must be summarised again. Triggers fill it too.
+
+SUMMARY_BASIS = Query("SELECT site FROM summary_basis", {})
+
+
+def store_summary_basis(connection: Connection, basis: str) -> None:
+    connection.execute("DELETE FROM summary_basis")
+    connection.execute("INSERT INTO summary_basis VALUES (%s)", [basis])
+
+
+def count_stale(connection: Connection, at_most: int) -> int:
+    return connection.execute("SELECT FROM stale LIMIT %s", [at_most]).rowcount
+
+
+def take_stale(connection: Connection, kind: StaleKind, at_most: int | None = None) -> set[str]:
+    """Takes keys of one kind off the queue."""
+    rows = connection.execute(
+        """DELETE FROM stale WHERE kind = %(kind)s
+        AND key = ANY(ARRAY(SELECT DISTINCT key FROM stale WHERE kind = %(kind)s ORDER BY key LIMIT %(limit)s))
+        RETURNING key""",
+        {"kind": kind, "limit": at_most},
+    )
+    return {row["key"] for row in rows}
+
+
+def mark_everything_stale(connection: Connection, zone: tzinfo) -> None:
+    days = connection.execute(
+        """SELECT (start AT TIME ZONE %s)::date AS day FROM visits WHERE NOT retracted
+        UNION SELECT day FROM earlier_eggs UNION SELECT day FROM laying_days""",
+        [str(zone)],
+    )
+    mark_days_stale(connection, [row["day"] for row in days], zone)
+    connection.execute("INSERT INTO stale SELECT 'gap', quarter_hour(min(start)) FROM gaps HAVING count(*) > 0")
+    connection.execute(
+        """INSERT INTO stale SELECT 'band', tag FROM (SELECT DISTINCT tag FROM visits WHERE NOT retracted) tags
+        WHERE tag IS NOT NULL"""
+    )
+    connection.execute(
+        """INSERT INTO stale SELECT 'nest', barn || '/' || nest
+        FROM (SELECT DISTINCT barn, nest FROM visits WHERE NOT retracted) visited"""
+    )
+    mark_all_birds_stale(connection)
+
+
+def mark_all_birds_stale(connection: Connection) -> None:
+    connection.execute("INSERT INTO stale SELECT 'bird', id FROM birds")
+
+
+def mark_used_nests_stale(connection: Connection) -> None:
+    connection.execute("INSERT INTO stale SELECT 'nest', barn || '/' || nest FROM nest_use WHERE season = 0")
+
+
+def mark_days_stale(connection: Connection, days: Collection[date], zone: tzinfo) -> None:
+    keys = [str(int(midnight(day, zone).timestamp())) for day in days]
+    connection.execute("INSERT INTO stale SELECT 'time', unnest(%s::text[])", [keys])
+
+
+def mark_open_gaps_stale(connection: Connection) -> None:
+    connection.execute(
+        """INSERT INTO stale SELECT 'gap', quarter_hour(min(start)) FROM gaps
+        WHERE "end" IS NULL AND NOT retracted HAVING count(*) > 0"""
+    )
+
+
+def mark_wearers_stale(connection: Connection, tags: Collection[str]) -> None:
+    connection.execute("INSERT INTO stale SELECT 'bird', bird FROM bands WHERE tag = ANY(%s)", [list(tags)])
+
+
+def mark_birds_of_barns_stale(connection: Connection, barns: Collection[str]) -> None:
+    """Marks the banded birds who are observed in these barns, and those who are observed in no barn yet."""
+    connection.execute(
+        """INSERT INTO stale SELECT 'bird', bird FROM traits WHERE season = 0 AND with_inferred
+        AND (places && %(barns)s::text[]
+            OR NOT EXISTS (SELECT FROM unnest(places) p WHERE NOT starts_with(p, %(file_prefix)s)))
+        AND bird IN (SELECT bird FROM bands)""",
+        {"barns": list(barns), "file_prefix": FILE_PREFIX},
+    )
+
+
+# Summaries of days, nests and bands
+
+
+def summarise_days(connection: Connection, days: Collection[date], site: Site) -> bool:
+    """Sums these days' visits and eggs again, for each place. Tells whether a place gained or lost a day."""
+    parameters = {"days": list(days), "zone": site.timezone}
+    deleted = connection.execute("DELETE FROM laying_days WHERE day = ANY(%(days)s) RETURNING day, place", parameters)
+    inserted = connection.execute(
+        f"""INSERT INTO laying_days SELECT d, sums.* FROM unnest(%(days)s::date[]) d, LATERAL (
+            SELECT barn, count(*), {EGGS_BY_BASIS}, coalesce(sum(eggs) FILTER (WHERE tag IS NULL), 0) FROM visits
+            WHERE start >= d::timestamp AT TIME ZONE %(zone)s AND start < (d + 1)::timestamp AT TIME ZONE %(zone)s
+            AND NOT retracted GROUP BY barn
+            UNION ALL SELECT place, 0, {EGGS_BY_BASIS}, 0 FROM earlier_eggs WHERE day = d GROUP BY place) sums
+        RETURNING day, place""",
+        parameters,
+    )
+    before = {(row["day"], row["place"]) for row in deleted}
+    after = {(row["day"], row["place"]) for row in inserted}
+    return before != after
+
+
+def summarise_nests(connection: Connection, barn: str, nests: list[str], site: Site) -> None:
+    """Sums the use of these nests again, for each season."""
+    parameters = {"barn": barn, "nests": nests, "zone": site.timezone}
+    connection.execute("DELETE FROM nest_use WHERE barn = %(barn)s AND nest = ANY(%(nests)s)", parameters)
+    connection.execute(
+        f"""INSERT INTO nest_use SELECT s.id, %(barn)s, n, sums.* FROM seasons s, unnest(%(nests)s::text[]) n,
+        LATERAL (SELECT count(*) AS visits, count(DISTINCT tag COLLATE "C"), {EGGS_BY_BASIS},
+            coalesce(sum(date_part('epoch', "end" - start)), 0) / 3600
+            FROM visits WHERE barn = %(barn)s AND nest = n AND NOT retracted
+            AND start >= coalesce(s.first_day::timestamp AT TIME ZONE %(zone)s, '-infinity')
+            AND start < coalesce((s.last_day + 1)::timestamp AT TIME ZONE %(zone)s, 'infinity')) sums
+        WHERE visits > 0""",
+        parameters,
+    )
+
+
+def summarise_unknown_bands(connection: Connection, tags: Collection[str]) -> None:
+    """Sums again, for each of these bands, the visits made while no enrolled bird wore it."""
+    parameters = {"tags": list(tags)}
+    connection.execute("DELETE FROM unknown_bands WHERE tag = ANY(%(tags)s)", parameters)
+    connection.execute(
+        """INSERT INTO unknown_bands SELECT t, sums.* FROM unnest(%(tags)s::text[]) t, LATERAL (
+            SELECT count(*) AS visits, coalesce(sum(eggs), 0), min(start), max(start) FROM visits
+            WHERE tag = t AND NOT retracted AND bird_of(tag, start) IS NULL) sums
+        WHERE visits > 0
+        AND NOT EXISTS (SELECT FROM bands WHERE tag = t AND since = '-infinity' AND until = 'infinity')""",
+        parameters,
+    )
+
+
+def visited_days_by_barn(connection: Connection) -> dict[str, list[date]]:
+    rows = connection.execute("SELECT place, array_agg(day) AS days FROM laying_days WHERE visits > 0 GROUP BY place")
+    return {row["place"]: row["days"] for row in rows}
+
+
+def load_outages(connection: Connection, barn: str, since: date, zone: tzinfo) -> list[Outage]:
+    """Returns a barn's outages that reach into this day or a later one. One that is open lasts until now."""
+    rows = connection.execute(
+        """SELECT kind, device, nest, date_part('epoch', start) AS start_s,
+            date_part('epoch', coalesce("end", now())) AS end_s
+        FROM gaps WHERE barn = %s AND ("end" IS NULL OR "end" > %s) AND NOT retracted""",
+        [barn, midnight(since, zone)],
+    )
+    return [Outage(**row) for row in rows]
+
+
+def replace_observed_shares(connection: Connection, barn: str, shares: Mapping[date, float]) -> None:
+    connection.execute("DELETE FROM watched_days WHERE place = %s", [barn])
+    connection.execute(
+        "INSERT INTO watched_days SELECT %s, * FROM unnest(%s::date[], %s::float8[])",
+        [barn, list(shares), list(shares.values())],
+    )
+
+
+# Summaries of birds
+
+
+class TraitsRow(NamedTuple):
+    """A row of the table `traits`."""
+
+    season: int
+    with_inferred: bool
+    bird: str
+    places: list[str]
+    traits: Traits
+
+
+def visit_layings(connection: Connection, ids: list[str], zone: tzinfo) -> Iterator[tuple[str, Laying]]:
+    """Yields each of these birds' visits with an egg, after the bird's id."""
+    rows = _fetch_tuples(
+        connection,
+        f"""SELECT bird, date_part('epoch', start), date_part('epoch', "end"), eggs, basis, barn || '/' || nest
+        FROM {VISITS_OF_BIRDS} WHERE eggs > 0""",
+        {"birds": ids},
+    )
+    for bird_id, start_s, end_s, eggs, basis, nest in rows:
+        yield bird_id, visit_laying(start_s, end_s, eggs, basis, nest, zone)
+
+
+def visited_barns(connection: Connection, ids: list[str]) -> list[tuple[str, str]]:
+    """Returns pairs of a bird's id and a barn in which she has a visit."""
+    return _fetch_tuples(connection, f"SELECT DISTINCT bird, barn FROM {VISITS_OF_BIRDS}", {"birds": ids})
+
+
+def imported_layings(connection: Connection, ids: list[str], zone: tzinfo) -> Iterator[tuple[str, str, Laying]]:
+    """Yields each of these birds' imported rows, after the bird's id and the file's place."""
+    rows = _fetch_tuples(
+        connection,
+        "SELECT bird, place, day, time, eggs, basis, nest, sat_s FROM earlier_eggs WHERE bird = ANY(%(birds)s)",
+        {"birds": ids},
+    )
+    for bird_id, place, day, time, eggs, basis, nest, sat_s in rows:
+        farm_time = time.astimezone(zone) if time else None
+        yield bird_id, place, Laying(day, farm_time, eggs, basis, nest, sat_s)
+
+
+def set_eggs(connection: Connection, ids: list[str], site: Site) -> Iterator[tuple[set[str], SetEgg]]:
+    """Yields each set egg of which one of these birds is a parent, after the ids of its known parents."""
+    rows = _fetch_tuples(
+        connection,
+        """SELECT dam, sire, (coalesce(laid, collected) AT TIME ZONE %(zone)s)::date, fertile, hatched
+        FROM incubations JOIN eggs USING (code) WHERE dam = ANY(%(birds)s) OR sire = ANY(%(birds)s)""",
+        {"birds": ids, "zone": site.timezone},
+    )
+    for dam, sire, day, fertile, hatched in rows:
+        yield {dam, sire} - {None}, SetEgg(day, fertile, hatched)
+
+
+def replace_traits(connection: Connection, ids: list[str], rows: Iterable[TraitsRow]) -> None:
+    connection.execute("DELETE FROM traits WHERE bird = ANY(%s)", [ids])
+    statement = f"COPY traits (season, with_inferred, bird, places, {', '.join(Traits.model_fields)}) FROM STDIN"
+    with connection.cursor().copy(statement) as copy:
+        for row in rows:
+            copy.write_row((row.season, row.with_inferred, row.bird, row.places, *vars(row.traits).values()))
+
+
+def _fetch_tuples(connection: Connection, sql: str, parameters: Mapping[str, object]) -> list[tuple[Any, ...]]:
+    """Fetches rows as tuples and in binary, which is quicker for a season's worth of them."""
+    return connection.cursor(row_factory=tuple_row, binary=True).execute(sql, parameters).fetchall()

@@ -1,117 +1,171 @@
-"""`trapnest traits`: each bird's traits from a flock file and an egg file, by the app's own rules."""
+"""`trapnest traits`: works out each bird's traits from a flock file and an egg file, by the app's own rules."""
 
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections import defaultdict
-from collections.abc import Iterator
-from datetime import date
+from contextlib import AbstractContextManager
+from datetime import UTC, date
 from functools import cache
 from pathlib import Path
-from typing import get_args
+from typing import BinaryIO, get_args
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+from trapnest.atomic_file import atomic_write
+from trapnest.breeding.bird import DETAIL_COLUMNS, Bird
+from trapnest.breeding.files.bird_file import BirdFile
+from trapnest.breeding.files.egg_file import EggFile
+from trapnest.breeding.files.headings import BIRD_FILE_HEADINGS, EGG_FILE_HEADINGS
+from trapnest.breeding.files.table_file import FileOptions, TableFile
+from trapnest.breeding.flock_index import FlockIndex
+from trapnest.breeding.layings import Season
+from trapnest.breeding.observed_time import ObservedTime, places_observing
+from trapnest.breeding.remarks import Remark
+from trapnest.breeding.species import SPECIES_FACTS, Species, SpeciesFacts
+from trapnest.breeding.traits import TABLE_COLUMNS, Traits, traits_of
 from trapnest.errors import InputError
-from trapnest.site import Species
+from trapnest.spreadsheets import csv_file, xlsx_file
 from trapnest.tables import MAX_BYTES
 from trapnest.times import parse_date
-from trapnest_api.exports.spreadsheets import csv_file, xlsx_file
-from trapnest_api.flock import bird_file, egg_file
-from trapnest_api.flock.bird import DETAILS, Bird
-from trapnest_api.flock.remarks import Remark
-from trapnest_api.flock.sheet import Choices, Sheet
-from trapnest_api.records.species import BIOLOGY
-from trapnest_api.records.traits import Season, Traits, places_watching, traits_of
-from trapnest_api.records.watch import ObservedTime
 
-SHOWN = 25  # remarks of a file
+MAX_REMARKS_SHOWN = 25  # for one file: about a screenful
+_OPTION_HINTS = {
+    "ambiguous_date": ", with --dates",
+    "no_column": " with --{file_option}-column FIELD=HEADING",
+    "maybe_count": ", with --eggs-column eggs=HEADING, or with --eggs-column eggs= for an egg a row",
+    "other_sheets": ". Choose another with --{file_option}-sheet",
+}
+"""The end of a remark's sentence, by its code, where an option of this command is the cure."""
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--birds", type=Path, required=True, help="the flock file: CSV or Excel, a row for each bird")
     parser.add_argument("--eggs", type=Path, required=True, help="the egg file: CSV or Excel, or a visits.csv")
-    parser.add_argument("--species", type=str.lower, choices=get_args(Species), required=True)
+    parser.add_argument(
+        "--species", type=str.lower, choices=get_args(Species), required=True, help="what the birds are"
+    )
     parser.add_argument("--out", type=Path, required=True, help="the .csv or .xlsx file to write")
     parser.add_argument("--inferred", action="store_true", help="count inferred eggs too")
     parser.add_argument("--since", type=parse_date, default=date.min, metavar="DAY", help="the season's first day")
     parser.add_argument("--until", type=parse_date, default=date.max, metavar="DAY", help="the season's last day")
     parser.add_argument("--dates", choices=("dmy", "mdy"), help="how to read 01/02/2026, where no other date shows it")
     parser.add_argument(
-        "--timezone", type=_zone, help="the farm's (default: each time is on the clock it is written in)"
+        "--timezone",
+        type=_parse_zone,
+        help="the farm's time zone (default: each time is on the clock it is written in)",
     )
-    for name, fields in (("birds", bird_file.HEADINGS), ("eggs", egg_file.HEADINGS)):
-        parser.add_argument(f"--{name}-sheet", metavar="NAME", help="its sheet (default: the one that fits best)")
+    for name, fields in (("birds", BIRD_FILE_HEADINGS), ("eggs", EGG_FILE_HEADINGS)):
+        parser.add_argument(
+            f"--{name}-sheet", metavar="NAME", help="the sheet to read (default: the one that fits best)"
+        )
         parser.add_argument(
             f"--{name}-column",
             action="append",
             default=[],
             metavar="FIELD=HEADING",
-            help=f"a heading that is not recognised. The fields are {', '.join(fields)}",
+            help=f"the column for a field, if its heading is not recognised. The fields are {', '.join(fields)}",
         )
 
 
 def run(args: Namespace) -> None:
     if args.out.exists() and any(args.out.samefile(path) for path in (args.birds, args.eggs)):
         raise InputError(f"--out would overwrite {args.out}. Name another file")
-    roll = bird_file.Roll({}, {})
-    choices = Choices.given(args.dates, args.birds_sheet, args.birds_column, bird_file.HEADINGS)
-    _report(bird_file.BirdFile(_content(args.birds), choices, roll), args.birds, "birds")
-    choices = Choices.given(args.dates, args.eggs_sheet, args.eggs_column, egg_file.HEADINGS)
-    eggs = egg_file.EggFile(_content(args.eggs), choices, roll, args.timezone)
-    _report(eggs, args.eggs, "eggs")
+    egg_file = _read_files(args)
+    season = Season(args.since, args.until)
+    traits_by_bird = _flock_traits(egg_file, SPECIES_FACTS[args.species], season, args.inferred)
+    _write_table(args.out, traits_by_bird)
 
-    found = list(_traits(eggs, args))
-    columns = ("bird", *DETAILS, *Traits.model_fields)
-    rows = ((bird.id, *(getattr(bird, name) for name in DETAILS), *vars(traits).values()) for bird, traits in found)
-    args.out.parent.mkdir(parents=True, exist_ok=True)
-    with args.out.open("wb") as out:
-        zone = ZoneInfo("UTC")  # no trait is a moment
-        excel = args.out.suffix.lower() == ".xlsx"
-        out.writelines(xlsx_file("traits", columns, rows, zone) if excel else csv_file(columns, rows, zone))
-    if not args.inferred and (inferred := sum(traits.inferred for _, traits in found)):
-        print(f"{inferred:,} inferred eggs are left out. Add --inferred to count them.", file=sys.stderr)
-    laid = [traits.eggs for _, traits in found if traits.eggs]
-    print(f"{len(found):,} birds, of whom {len(laid):,} laid {sum(laid):,} eggs. Wrote {args.out}")
+    inferred_eggs = sum(traits.inferred for traits in traits_by_bird.values())
+    if inferred_eggs and not args.inferred:
+        print(f"{inferred_eggs:,} inferred eggs are left out. Add --inferred to count them.", file=sys.stderr)
+    laid = [traits.eggs for traits in traits_by_bird.values() if traits.eggs]
+    print(f"{len(traits_by_bird):,} birds, of whom {len(laid):,} laid {sum(laid):,} eggs. Wrote {args.out}")
 
 
-def _traits(eggs: egg_file.EggFile, args: Namespace) -> Iterator[tuple[Bird, Traits]]:
-    periods, season = eggs.periods(), Season(args.since, args.until)
-    watch = cache(lambda batches: ObservedTime(periods[batch] for batch in batches))
-    own = defaultdict(list)
-    for row in eggs.eggs:
-        own[row.bird].append(row)
-    for bird in eggs.roll.birds.values():
-        if not bird.ancestor:
-            rows = own[bird.id]
-            places = places_watching(bird, {row.batch for row in rows}, (), periods)
-            layings, biology = [row.laying for row in rows], BIOLOGY[args.species]
-            yield bird, traits_of(bird, layings, watch(places), biology, season=season, with_inferred=args.inferred)
+def _read_files(args: Namespace) -> EggFile:
+    """Reads the flock file and then the egg file, whose `flock` holds the birds of both."""
+    flock = FlockIndex(birds={}, wearers={})
+    bird_options = FileOptions.parse(args.dates, args.birds_sheet, args.birds_column, BIRD_FILE_HEADINGS)
+    bird_file = BirdFile(_read_bytes(args.birds), bird_options, flock)
+    _report_remarks(bird_file, args.birds, "birds")
+    egg_options = FileOptions.parse(args.dates, args.eggs_sheet, args.eggs_column, EGG_FILE_HEADINGS)
+    egg_file = EggFile(_read_bytes(args.eggs), egg_options, flock, args.timezone)
+    _report_remarks(egg_file, args.eggs, "eggs")
+    return egg_file
 
 
-def _content(path: Path) -> bytes:
+def _flock_traits(egg_file: EggFile, species: SpeciesFacts, season: Season, with_inferred: bool) -> dict[Bird, Traits]:
+    """Returns the traits of every bird who is more than an ancestor. Each batch of the egg file is a place."""
+    days_by_batch = egg_file.observed_days()
+
+    @cache
+    def observed_time(batches: frozenset[str]) -> ObservedTime:
+        return ObservedTime(days_by_batch[batch] for batch in batches)
+
+    rows_by_bird = defaultdict(list)
+    for row in egg_file.eggs:
+        rows_by_bird[row.bird].append(row)
+    traits_by_bird = {}
+    for bird in egg_file.flock.birds.values():
+        if bird.ancestor:
+            continue
+        rows = rows_by_bird[bird.id]
+        batches = places_observing(bird, recorded_in={row.batch for row in rows}, barns=(), files=days_by_batch)
+        layings = [row.laying for row in rows]
+        traits_by_bird[bird] = traits_of(
+            bird, layings, observed_time(batches), species, season=season, with_inferred=with_inferred
+        )
+    return traits_by_bird
+
+
+def _write_table(path: Path, traits_by_bird: dict[Bird, Traits]) -> None:
+    rows = []
+    for bird, traits in traits_by_bird.items():
+        details = [getattr(bird, name) for name in DETAIL_COLUMNS]
+        rows.append([bird.id, *details, *vars(traits).values()])
+    # Any time zone will do, since no trait is a moment.
+    if path.suffix.lower() == ".xlsx":
+        chunks = xlsx_file("traits", TABLE_COLUMNS, rows, UTC)
+    else:
+        chunks = csv_file(TABLE_COLUMNS, rows, UTC)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with _open_output(path) as file:
+        file.writelines(chunks)
+
+
+def _open_output(path: Path) -> AbstractContextManager[BinaryIO]:
+    """Replaces an ordinary file atomically. A link, a pipe or a device, such as /dev/stdout, is written through."""
+    is_special = path.is_symlink() or (path.exists() and not path.is_file())
+    if is_special:
+        return path.open("wb")
+    return atomic_write(path)
+
+
+def _read_bytes(path: Path) -> bytes:
     with path.open("rb") as file:
-        return file.read(MAX_BYTES + 1)
+        return file.read(MAX_BYTES + 1)  # one byte over the limit is enough for the reader to refuse the file
 
 
-def _zone(name: str) -> ZoneInfo:
+def _parse_zone(name: str) -> ZoneInfo:
     try:
         return ZoneInfo(name)
     except (ZoneInfoNotFoundError, ValueError, OSError):
         raise ArgumentTypeError(f"{name!r} is not a time zone. Use a name such as Asia/Shanghai") from None
 
 
-def _report(sheet: Sheet, path: Path, option: str) -> None:
-    if sheet.faults:
-        raise InputError(_lines(sheet.faults, path, option))
-    if sheet.warnings:
-        print(_lines(sheet.warnings, path, option, "Warning: "), file=sys.stderr)
+def _report_remarks(file: TableFile, path: Path, file_option: str) -> None:
+    """Raises the file's faults, or else prints its warnings."""
+    if file.faults:
+        raise InputError(_format_remarks(file.faults, path, file_option))
+    if file.warnings:
+        print(_format_remarks(file.warnings, path, file_option, prefix="Warning: "), file=sys.stderr)
 
 
-def _lines(remarks: list[Remark], path: Path, option: str, lead: str = "") -> str:
-    cures = {"ambiguous_date": ", with --dates", "no_column": f" with --{option}-column FIELD=HEADING"}
-    cures["maybe_count"] = ", with --eggs-column eggs=HEADING, or with --eggs-column eggs= for an egg a row"
-    cures["other_sheets"] = f". Choose another with --{option}-sheet"
-    lines = [
-        f"{lead}{path}{f', line {one.line}' if one.line else ''}: {one.text}{cures.get(one.code, '')}"
-        for one in remarks[:SHOWN]
-    ]
-    return "\n".join(lines + [f"... and {len(remarks) - SHOWN} more"] * (len(remarks) > SHOWN))
+def _format_remarks(remarks: list[Remark], path: Path, file_option: str, prefix: str = "") -> str:
+    lines = []
+    for remark in remarks[:MAX_REMARKS_SHOWN]:
+        where = f"{path}, line {remark.line}" if remark.line else path
+        hint = _OPTION_HINTS.get(remark.code, "").format(file_option=file_option)
+        lines.append(f"{prefix}{where}: {remark.text}{hint}")
+    if len(remarks) > MAX_REMARKS_SHOWN:
+        lines.append(f"... and {len(remarks) - MAX_REMARKS_SHOWN} more")
+    return "\n".join(lines)

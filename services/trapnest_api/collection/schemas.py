@@ -1,63 +1,75 @@
-"""What the collection round's routes take and give."""
+"""The requests and responses of the collection round's routes."""
 
 from datetime import datetime
 from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from trapnest.breeding.parentage import Doubt
+from trapnest.breeding.species import MAX_EGG_WEIGHT_G, MIN_EGG_WEIGHT_G
+from trapnest.coded_text import coded
 from trapnest.geometry import Rect
 from trapnest.messages import MAX_EGGS, Count, Name, Time
-from trapnest_api.collection.heap import Doubt
 from trapnest_api.database import Serial
 from trapnest_api.filters import NestFilter, Period
 from trapnest_api.pictures.queries import NestPicture
 
-Weight = Annotated[float, Field(ge=3, le=500, description="From a small quail's to a large goose's, with room")]
+Weight = Annotated[float, Field(ge=MIN_EGG_WEIGHT_G, le=MAX_EGG_WEIGHT_G, description="In grams")]
 
 
-class Candidate(BaseModel):
+class DamCandidate(BaseModel):
+    """A bird who may have laid an egg."""
+
     tag: str
     bird: str | None = Field(description="Null for a band that is not enrolled")
 
 
-class Dam(BaseModel):
+class EggDam(BaseModel):
+    """What is known of an egg's dam."""
+
     tag: str | None = Field(description="The dam's band; null unless she is sure")
-    fit: bool = Field(description="For pedigree")
+    fit: bool = Field(description="Whether the dam is sure enough for a pedigree")
     doubt: Doubt | None
-    candidates: list[Candidate] = Field(description="The birds whose egg it may be")
+    candidates: list[DamCandidate] = Field(description="The birds whose egg it may be")
     visits: list[str]
     laid: datetime | None = Field(description="The start of the earliest of those visits")
 
 
-class NumberedEgg(Dam):
+class NumberedEgg(EggDam):
+    """An egg in the nest's picture, with its number there."""
+
     number: int
     box: Rect
 
 
-class Sheet(BaseModel):
-    """A nest for its collector."""
+class CollectionSheet(BaseModel):
+    """What a collector is shown of one nest: its eggs, numbered in a picture, with their dams."""
 
     barn: str
     nest: str
     as_of: datetime
-    picture: NestPicture | None = Field(description="The latest with no bird in it")
+    picture: NestPicture | None = Field(description="The latest picture with no bird in it")
     outdated: bool = Field(description="A bird or a collector may have moved the eggs since, so none has a number")
     blind: bool = Field(description="The camera is down")
     eggs: list[NumberedEgg]
     unnumbered: int = Field(description="How many more eggs should be in sight")
     hidden: int = Field(description="How many more may lie in the straw")
-    unnumbered_dam: Dam
+    unnumbered_dam: EggDam
 
 
 class RoundNest(BaseModel):
+    """One nest on the collection round."""
+
     nest: str
     occupied: bool | None
-    eggs: int | None = Field(description="In sight")
-    collected: datetime | None = Field(description="The last time")
+    eggs: int | None = Field(description="The eggs in sight")
+    collected: datetime | None = Field(description="When it was last collected")
     taken: int | None
 
 
 class EggDetails(BaseModel):
+    """What a person notes about an egg."""
+
     model_config = ConfigDict(extra="forbid")
 
     cracked: bool = False
@@ -65,30 +77,41 @@ class EggDetails(BaseModel):
 
 
 class TakenEgg(EggDetails):
-    number: int | None = Field(None, ge=1, le=MAX_EGGS, description="In the picture; null for any other egg")
+    """An egg that a collector took."""
+
+    number: int | None = Field(None, ge=1, le=MAX_EGGS, description="Its number in the picture; null for any other egg")
 
 
 class NewCollection(BaseModel):
+    """A collection to record."""
+
     model_config = ConfigDict(extra="forbid")
 
     barn: Name
     nest: Name | None = Field(description="Null for eggs from the floor")
     picture: Serial | None = Field(None, description="The id of the sheet's picture")
-    as_of: Time | None = Field(None, description="The sheet's. It is refused if the nest was collected after this")
+    as_of: Time | None = Field(None, description="The sheet's time. Saving is refused if the nest was collected since")
     eggs: list[TakenEgg] = Field(max_length=MAX_EGGS)
     left: Count = Field(0, description="Eggs left in the nest, such as a nest egg")
 
     @model_validator(mode="after")
-    def _numbers_fit(self) -> Self:
+    def _check_numbers(self) -> Self:
         numbers = [egg.number for egg in self.eggs if egg.number]
         if len(set(numbers)) < len(numbers):
-            raise ValueError("two eggs have the same number")
+            raise ValueError(coded("collection.same_number", "two eggs have the same number"))
         if numbers and not (self.picture and self.nest):
-            raise ValueError("numbered eggs need the nest and the picture that they were numbered in")
+            raise ValueError(
+                coded(
+                    "collection.numbers_need_picture",
+                    "numbered eggs need the nest and the picture that they were numbered in",
+                )
+            )
         return self
 
 
-class CodedEgg(Dam):
+class CodedEgg(EggDam):
+    """A collected egg, with its code and its dam."""
+
     code: str
     barn: str
     nest: str | None
@@ -102,7 +125,9 @@ class CodedEgg(Dam):
     weight_g: float | None
 
 
-class Collection(BaseModel):
+class CollectionRow(BaseModel):
+    """A recorded collection."""
+
     id: int
     barn: str
     nest: str | None
@@ -112,15 +137,19 @@ class Collection(BaseModel):
     left: int
 
 
-class CollectionWithEggs(Collection):
+class CollectionWithEggs(CollectionRow):
+    """A recorded collection, with its eggs."""
+
     eggs: list[CodedEgg]
 
 
 class CollectionFilter(NestFilter, Period):
-    pass
+    """Which collections to list."""
 
 
-class EggFilter(CollectionFilter):
+class CodedEggFilter(CollectionFilter):
+    """Which collected eggs to list."""
+
     fit: bool | None = None
     floor: bool | None = None
     collection: Serial | None = None

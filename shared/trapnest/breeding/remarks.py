@@ -1,8 +1,16 @@
-"""What is wrong, or worth a look, in a flock or in a file. The pages word each code in the reader's language."""
+"""Faults and warnings about a flock or a file, each as a code with values beside its English text.
+
+To add one, give it a template here, and its texts under `error.flock.CODE` in the API's `static/flock` language files.
+"""
+
+from collections.abc import Sequence
 
 from pydantic import BaseModel, Field
 
-WORDING = {
+from trapnest.coded_text import CodedText
+
+TEMPLATES = {
+    # Faults, which stop an import or a change
     "unreadable": "{reason}",
     "empty_file": "the file holds no rows",
     "no_sheet": "the workbook has no sheet {sheet!r}. Its sheets are {sheets}",
@@ -34,7 +42,7 @@ WORDING = {
     "parent_gone": "{bird} hatched on {day}, but her parent {parent} had died on {other}. Correct a date or the parent",
     "departed_before_hatch": "{bird} departed on {other}, before she hatched on {day}. Correct one of the dates",
     "egg_before_hatch": "{bird} has an egg on {day}, but hatched on {other}. Correct one of the dates",
-    # Warnings
+    # Warnings, which do not
     "both_parents": "an impossible pedigree: {parent} is the sire of {sired}, and also the dam of {laid}. "
     "That parent is left unknown for all of them",
     "new_parents": "{count} parents have no row of their own, and are kept as ancestors: {birds}",
@@ -52,31 +60,50 @@ WORDING = {
     "days_replaced": "{count} eggs that were imported before, for the same birds and days, are replaced",
     "days_recorded": "{count} rows are left out, since the nests already recorded that bird's egg on that day",
 }
-_NAMED = 5
+MAX_VALUE_LENGTH = 300  # characters. A value may quote a cell, which can be of any length
+MAX_NAMES_LISTED = 5  # enough to find the rows by, and few enough to read
 
 
 class Remark(BaseModel):
+    """One fault or warning."""
+
     code: str
-    values: dict[str, str | int]
+    values: dict[str, str | int | CodedText] = Field(
+        description="The particulars that `text` mentions. Beside one that is a sentence, `NAME_coded` has its code"
+    )
     line: int | None = Field(None, description="In the file, from 1")
     text: str = Field(description="In English")
 
+    def as_coded_text(self) -> CodedText:
+        """Returns the remark as a sentence that can stand within another, under the code `flock.CODE`."""
+        return CodedText(text=self.text, code=f"flock.{self.code}", values={**self.values})
 
-class Fault(Exception):
-    """One row, or one change, cannot be accepted."""
+
+class FlockError(Exception):
+    """One row of a file, or one change to the flock, cannot be accepted."""
 
     def __init__(self, code: str, /, **values: object) -> None:
         self.remark = remark(code, **values)
         super().__init__(self.remark.text)
 
-    def at(self, line: int | None) -> Remark:
+    def at_line(self, line: int | None) -> Remark:
+        """Returns the remark, placed at a line of the file."""
         return self.remark.model_copy(update={"line": line})
 
 
-def remark(code: str, line: int | None = None, /, **given: object) -> Remark:
-    values = {name: value if isinstance(value, int) else str(value)[:300] for name, value in given.items()}
-    return Remark(code=code, values=values, line=line, text=WORDING[code].format(**values))
+def remark(code: str, line: int | None = None, /, **values: object) -> Remark:
+    """Makes a remark by filling in the template of its code."""
+    kept: dict[str, str | int | CodedText] = {}
+    for name, value in values.items():
+        kept[name] = value if isinstance(value, int) else str(value)[:MAX_VALUE_LENGTH]
+        if isinstance(value, CodedText):
+            kept[f"{name}_coded"] = value.shortened(MAX_VALUE_LENGTH)
+    return Remark(code=code, values=kept, line=line, text=TEMPLATES[code].format(**kept))
 
 
-def some(names: list[str]) -> str:
-    return ", ".join(names[:_NAMED]) + (", ..." if len(names) > _NAMED else "")
+def short_list(names: Sequence[str]) -> str:
+    """Joins the first few names with commas, and marks that there are more."""
+    listed = ", ".join(names[:MAX_NAMES_LISTED])
+    if len(names) > MAX_NAMES_LISTED:
+        return f"{listed}, ..."
+    return listed

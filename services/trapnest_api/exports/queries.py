@@ -1,0 +1,74 @@
+"""The SQL of the tables that can be exported. Each is read in a fixed order."""
+
+from collections.abc import Sequence
+from datetime import date, timedelta
+from typing import Literal, NamedTuple
+
+from trapnest.breeding.layings import Season
+from trapnest.breeding.observed_time import midnight
+from trapnest.breeding.traits import TABLE_COLUMNS
+from trapnest.site import Site
+from trapnest_api.flock.schemas import FlockBird
+from trapnest_api.hatching.queries import SET_EGGS
+from trapnest_api.records.queries import BIRDS_WITH_TRAITS
+from trapnest_api.records.schemas import RecordScope
+
+TableName = Literal["traits", "birds", "eggs", "visits", "days", "hatching"]
+
+# These stand for a season's open ends, which no time zone can convert.
+_EARLIEST_DAY = date(1970, 1, 1)
+_LATEST_DAY = date(2200, 1, 1)
+_IN_SEASON = "start >= %(since)s AND start < %(until)s AND NOT retracted"
+_COUNTED = "(%(inferred)s OR basis <> 'inferred')"
+_VISITS_WITH_BIRDS = """SELECT v.*, w.bird, v.tag AS band, (start AT TIME ZONE %(zone)s)::date AS day
+    FROM visits v LEFT JOIN bands w ON w.tag = v.tag AND start >= since AND start < until"""
+
+
+class ExportTable(NamedTuple):
+    """The columns of a table, and its SQL, which takes the `export_parameters`."""
+
+    columns: Sequence[str]
+    sql: str
+
+
+TABLES: dict[TableName, ExportTable] = {
+    "traits": ExportTable(TABLE_COLUMNS, f"SELECT * FROM {BIRDS_WITH_TRAITS} WHERE NOT ancestor ORDER BY id"),
+    "birds": ExportTable(
+        ("bird", *(name for name in FlockBird.model_fields if name not in ("id", "ancestor"))),
+        "SELECT id AS bird, * FROM flock WHERE NOT ancestor ORDER BY id",
+    ),
+    "eggs": ExportTable(
+        ("bird", "band", "day", "start", "end", "eggs", "basis", "barn", "nest", "visit"),
+        f"""(SELECT bird, NULL AS band, day, time AS start, NULL::timestamptz AS "end", eggs, basis, NULL AS barn, nest,
+            NULL AS visit FROM earlier_eggs WHERE day BETWEEN %(first_day)s AND %(last_day)s AND eggs > 0 AND {_COUNTED}
+            ORDER BY day, bird)
+        UNION ALL (SELECT bird, band, day, start, "end", eggs, basis, barn, nest, id FROM ({_VISITS_WITH_BIRDS}) named
+            WHERE {_IN_SEASON} AND eggs > 0 AND {_COUNTED} ORDER BY start, id)""",
+    ),
+    "visits": ExportTable(
+        ("id", "bird", "band", "barn", "nest", "day", "start", "end", "eggs", "basis", "confidence", "review"),
+        f"{_VISITS_WITH_BIRDS} WHERE {_IN_SEASON} ORDER BY start, v.id",
+    ),
+    "hatching": ExportTable(
+        ("code", "laid", "weight_g", "dam", "sire", "set_on", "stage", "hatched_on", "offspring"),
+        f"""SELECT * FROM ({SET_EGGS}) staged JOIN eggs USING (code)
+        WHERE coalesce(laid, collected) >= %(since)s AND coalesce(laid, collected) < %(until)s ORDER BY set_on, code""",
+    ),
+}
+"""Every table but `days`, which is worked out and not queried."""
+ALL_BIRDS_WITH_TRAITS = f"SELECT * FROM {BIRDS_WITH_TRAITS} ORDER BY id"
+
+
+def export_parameters(scope: RecordScope, season: Season, site: Site) -> dict[str, object]:
+    """Returns the parameters that the SQL here takes."""
+    first_day = max(season.first_day, _EARLIEST_DAY)
+    last_day = min(season.last_day, _LATEST_DAY)
+    return {
+        "season": scope.season,
+        "inferred": scope.inferred,
+        "first_day": first_day,
+        "last_day": last_day,
+        "since": midnight(first_day, site.zone),
+        "until": midnight(last_day + timedelta(1), site.zone),
+        "zone": site.timezone,
+    }

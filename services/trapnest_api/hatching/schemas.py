@@ -1,0 +1,95 @@
+"""The requests and responses of the hatching routes."""
+
+from datetime import date
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from trapnest.breeding.bird import Sex
+from trapnest.breeding.egg_codes import EggCode
+from trapnest.breeding.incubation import IncubationStage
+from trapnest_api.flock.schemas import BirdNaming, BirdRef, Day, Form, Label
+
+MatingId = Annotated[int, Field(ge=1, lt=1 << 62)]
+
+
+class MatingEnd(Form):
+    """The day on which a male left a pen."""
+
+    last_day: Day | None = Field(None, description="Null while he is still there")
+
+
+class NewMating(MatingEnd):
+    """A male to put with a pen's females."""
+
+    pen: Label
+    sire: BirdRef
+    first_day: Day
+
+
+class MatingFilter(Form):
+    """Which matings to list."""
+
+    pen: Label | None = None
+
+
+class MatingRow(BaseModel):
+    """The days on which one male was with the females of one pen."""
+
+    id: int
+    pen: str
+    sire: str
+    first_day: date
+    last_day: date | None
+
+
+class IncubationProgress(Form):
+    """The stage that some eggs have reached."""
+
+    codes: list[EggCode] = Field(min_length=1, max_length=5000)
+    stage: IncubationStage = Field(
+        description="`unhatched` is a fertile egg that gave no bird. It replaces any earlier entry"
+    )
+    day: Day | None = Field(None, description="The day of setting or hatching. Today, unless given")
+
+
+class NewOffspring(BirdNaming):
+    """A bird to enrol from the egg that she hatched from."""
+
+    code: EggCode
+    sex: Sex | None = None
+    line: Label | None = Field(None, description="Without it, her parents' where they are of one line")
+
+
+class SetEggFilter(Form):
+    """Which set eggs to list."""
+
+    set_on: Day | None = None
+    code: EggCode | None = None
+    stage: IncubationStage | None = None
+    dam: Label | None = None
+    sire: Label | None = None
+
+
+class SetEggRow(BaseModel):
+    """An egg that was set, with its parents."""
+
+    code: str
+    set_on: date
+    stage: IncubationStage
+    hatched_on: date | None
+    dam: str | None = Field(description="Null where the egg is unfit for pedigree, or her band is not enrolled")
+    sire: str | None = Field(description="Null unless only one male is possible")
+    possible_sires: list[str]
+    offspring: str | None
+
+
+class SettingRow(BaseModel):
+    """The results of the eggs that were set on one day."""
+
+    set_on: date
+    eggs: int
+    fertile: int
+    hatched: int
+    fertility: float | None
+    hatchability: float | None

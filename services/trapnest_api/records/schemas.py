@@ -1,0 +1,139 @@
+"""The requests and responses of the records' routes."""
+
+from datetime import date
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, Field, model_validator
+
+from trapnest.breeding.laying_curve import FlockDay
+from trapnest.breeding.traits import RankedTrait, Traits
+from trapnest.coded_text import coded
+from trapnest_api.flock.schemas import BirdFilter, Day, FlockBird, Form, Label
+
+SeasonId = Annotated[int, Field(ge=0, lt=1 << 31)]
+
+
+class RecordScope(Form):
+    """Which season to show, and which eggs to count."""
+
+    season: SeasonId = Field(0, description="0 is the whole record")
+    inferred: bool = Field(False, description="Count inferred eggs too")
+
+
+class RankingFilter(RecordScope, BirdFilter):
+    """Which birds to rank, and by which trait."""
+
+    trait: RankedTrait = "eggs"
+    reverse: bool = Field(False, description="Worst first")
+    limit: int = Field(100, ge=1, le=1000)
+    offset: int = Field(0, ge=0, lt=1 << 31)
+
+
+class FamilyFilter(RankingFilter):
+    """Which birds to group into families, by which parent, and the trait to rank those by."""
+
+    by: Literal["sire", "dam", "pair"] = "sire"
+
+
+class NewSeason(Form):
+    """A season to add."""
+
+    name: Label
+    first_day: Day
+    last_day: Day | None = None
+
+    @model_validator(mode="after")
+    def _require_days_in_order(self) -> Self:
+        if self.last_day and self.last_day < self.first_day:
+            raise ValueError(coded("season.ends_before_start", "its last day is before its first"))
+        return self
+
+
+class SeasonRow(BaseModel):
+    """A named span of days, for which traits are worked out separately."""
+
+    id: int
+    name: str
+    first_day: date | None
+    last_day: date | None
+
+
+class SummaryResponse(BaseModel):
+    """The base of responses that are read from the stored summaries."""
+
+    pending: bool = Field(description="True while a large change, such as an import, is still being worked in")
+
+
+class FlockRecord(SummaryResponse):
+    """The flock's laying curve."""
+
+    days: list[FlockDay]
+
+
+class NestUse(BaseModel):
+    """The visits to one nest in a season, and its eggs by how they are known."""
+
+    barn: str
+    nest: str
+    visits: int
+    birds: int = Field(description="Different bands read")
+    seen: int
+    inferred: int
+    confirmed: int
+    occupied_h: float
+
+
+class BirdTraits(Traits, FlockBird):
+    """A bird with her traits."""
+
+
+class RankedBird(BirdTraits):
+    """A bird with her traits and her rank."""
+
+    rank: int = Field(description="Birds with equal values share a rank")
+
+
+class Ranking(SummaryResponse):
+    """One page of ranked birds."""
+
+    items: list[RankedBird]
+    total: int = Field(description="Birds for whom the trait is known")
+
+
+class Family(BaseModel):
+    """The offspring of one sire, one dam or one pair."""
+
+    rank: int
+    sire: str | None
+    dam: str | None
+    birds: int = Field(description="Offspring for whom the trait is known")
+    mean: float = Field(description="Their mean for the trait")
+    deviation: float | None
+    eggs: float | None = Field(description="Their mean egg number")
+    days_observed: float
+
+
+class FamilyRanking(SummaryResponse):
+    """One page of ranked families."""
+
+    items: list[Family]
+    total: int
+
+
+class CalendarDay(BaseModel):
+    """One day of a bird's laying calendar."""
+
+    day: date
+    seen: int = 0
+    inferred: int = 0
+    confirmed: int = 0
+    observed: float = Field(description="The share of the day that was observed")
+
+
+class BirdRecord(BaseModel):
+    """One bird's traits and laying calendar."""
+
+    bird: str
+    traits: Traits
+    calendar: list[CalendarDay]
+    nests: dict[str, int] = Field(description="Her eggs in each nest")

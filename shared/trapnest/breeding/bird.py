@@ -1,0 +1,51 @@
+"""A bird, and the rules by which different spellings of her id are recognised as one."""
+
+import re
+from dataclasses import dataclass
+from datetime import date
+from typing import Literal
+
+from trapnest import tags
+
+Sex = Literal["female", "male"]
+Fate = Literal["died", "culled", "sold"]
+
+MAX_ID_LENGTH = 64
+DETAIL_COLUMNS = ("band", "sex", "hatched", "sire", "dam", "line", "pen")
+"""The fields of a `Bird` that stand beside her traits in a file."""
+_WHOLE_NUMBER = re.compile(r"(\d+)[.,]0+")
+
+
+@dataclass(frozen=True)
+class Bird:
+    """One bird of the flock, with the band and the pen that she has at present."""
+
+    id: str
+    band: str | None = None
+    sex: Sex | None = None
+    hatched: date | None = None
+    sire: str | None = None
+    dam: str | None = None
+    line: str | None = None
+    pen: str | None = None
+    arrived: date | None = None
+    departed: date | None = None
+    fate: Fate | None = None
+    ancestor: bool = False
+    """Whether she is known only as a parent."""
+
+
+def lookup_key(text: str) -> str:
+    """Returns the same key for `g12` and `G12`, for `007` and `7`, and for a band with or without its spaces."""
+    text = clean_text(text)
+    try:
+        return tags.normalise(text)
+    except ValueError:
+        return text.upper()
+
+
+def clean_text(text: str) -> str:
+    """Returns the text with single spaces, and without the `.0` that a column of numbers gains in some programs."""
+    if whole_number := _WHOLE_NUMBER.fullmatch(text):
+        return whole_number[1]
+    return " ".join(text.split())

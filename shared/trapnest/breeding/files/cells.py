@@ -1,0 +1,101 @@
+"""Parses single cells of a flock file or an egg file. A cell that cannot be used raises a `FlockError`."""
+
+import re
+
+from trapnest import tags
+from trapnest.breeding.bird import MAX_ID_LENGTH, Fate, Sex, clean_text
+from trapnest.breeding.remarks import FlockError
+from trapnest.messages import Basis
+from trapnest.tables import plain_heading
+
+MAX_EGGS_IN_ROW = 9  # more is a week's or a season's total, which no trait can be worked from
+_QUOTED_LENGTH = 20  # characters of a text that is too long to repeat
+
+_UNKNOWN_WORDS = {
+    *("", "-", "--", "–", "—", ".", "?", "/", "\\n"),
+    *("na", "n/a", "n.a.", "#n/a", "nan", "null", "none", "unknown", "未知", "不详", "无"),
+}
+_FEMALE_WORDS = {"f", "female", "hen", "goose", "pullet", "母", "雌", "雌性", "母鹅", "♀"}
+_MALE_WORDS = {"m", "male", "gander", "cock", "rooster", "cockerel", "drake", "tom", "公", "雄", "雄性", "公鹅", "♂"}
+_ALIVE_WORDS = {"alive", "active", "present", "laying", "在群", "存活", "正常"}
+_FATE_WORDS: dict[Fate, set[str]] = {
+    "died": {"died", "dead", "死亡"},
+    "culled": {"culled", "cull", "slaughtered", "淘汰"},
+    "sold": {"sold", "出售"},
+}
+_BASES: dict[str, Basis] = {"": "confirmed", "seen": "seen", "inferred": "inferred", "confirmed": "confirmed"}
+_TICKS = {"x", "✓", "✔", "√", "y", "yes", "true"}
+
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f]")
+# The last form is what 1.56E+14 becomes when its column is given a number format afterwards.
+_ROUNDED_NUMBER = re.compile(r"\d([.,]\d+)?e\+\d+|\d[.,]\d+e\d\d|[1-9]\d{5}0{9}", re.IGNORECASE)
+_WHOLE_NUMBER = re.compile(r"\+?([0-9]{1,4})([.,]0{1,2})?([eE]\+0+)?")
+
+
+def unless_unknown(text: str) -> str | None:
+    """Returns the text, or None if it is empty or one of the ways in which people write "unknown"."""
+    return None if text.casefold() in _UNKNOWN_WORDS else text
+
+
+def parse_label(text: str) -> str:
+    """Returns the name of a pen, a line, a nest or a batch."""
+    text = clean_text(text)
+    if len(text) > MAX_ID_LENGTH or _CONTROL_CHARACTER.search(text):
+        printable = ascii(text[:_QUOTED_LENGTH])[1:-1]
+        raise FlockError("long_text", value=printable, limit=MAX_ID_LENGTH)
+    return text
+
+
+def parse_bird_id(text: str) -> str:
+    """Returns a bird's id. It refuses a number whose last digits a spreadsheet has lost."""
+    if _ROUNDED_NUMBER.fullmatch(text):
+        raise FlockError("rounded_band", value=text)
+    return parse_label(text)
+
+
+def parse_band(text: str) -> str:
+    try:
+        return tags.normalise(parse_bird_id(text))
+    except ValueError:
+        raise FlockError("bad_band", value=text) from None
+
+
+def parse_sex(text: str) -> Sex | None:
+    """Returns the sex, or None for `U`, which stands for unsexed."""
+    word = text.casefold()
+    if word in _FEMALE_WORDS:
+        return "female"
+    if word in _MALE_WORDS:
+        return "male"
+    if word == "u":
+        return None
+    raise FlockError("bad_sex", value=text)
+
+
+def parse_fate(text: str) -> Fate | None:
+    """Returns how a bird left the flock, or None if the text says that she is still in it."""
+    word = plain_heading(text)
+    if word in _ALIVE_WORDS:
+        return None
+    for fate, words in _FATE_WORDS.items():
+        if word in words:
+            return fate
+    raise FlockError("bad_fate", value=text)
+
+
+def parse_basis(text: str) -> Basis:
+    """Returns how an egg is known. With an empty cell it is `confirmed`, since the file is a person's word."""
+    basis = _BASES.get(text.casefold())
+    if basis is None:
+        raise FlockError("bad_basis", value=text)
+    return basis
+
+
+def parse_egg_count(text: str) -> int:
+    """Returns a number of eggs. A tick is one."""
+    if text.casefold() in _TICKS:
+        return 1
+    number = _WHOLE_NUMBER.fullmatch(text)
+    if number and int(number[1]) <= MAX_EGGS_IN_ROW:
+        return int(number[1])
+    raise FlockError("bad_count", value=text, limit=MAX_EGGS_IN_ROW)

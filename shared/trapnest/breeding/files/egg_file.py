@@ -1,0 +1,235 @@
+"""Reads an egg file: a row for each egg, each day or each visit, or a trap-nest sheet with a column for each day."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, date, datetime, timedelta, tzinfo
+from functools import cache
+from typing import NamedTuple
+
+from trapnest.breeding.bird import Bird
+from trapnest.breeding.files.cells import parse_basis, parse_bird_id, parse_egg_count, parse_label, unless_unknown
+from trapnest.breeding.files.headings import EGG_FILE_HEADINGS
+from trapnest.breeding.files.table_file import FileOptions, TableFile
+from trapnest.breeding.flock_index import FlockIndex
+from trapnest.breeding.layings import Laying, visit_laying
+from trapnest.breeding.observed_time import days_from, midnight
+from trapnest.breeding.remarks import FlockError, remark
+from trapnest.tables import Row
+from trapnest.times import date_order, parse_date, parse_time
+
+MIN_DAY_COLUMNS = 2  # so many headings that are dates make a trap-nest sheet
+_DAY_S = 86400
+_LOOSE_CLOCK = re.compile(r"(\d\d?)(?:[.,]0+|[h时点](\d\d)?分?)?( ?[ap]m)?", re.IGNORECASE)  # 6, 6h30, 6点30分, 6 am
+_DAY_FRACTION = re.compile(r"0[.,]\d{3,}")  # a spreadsheet's time of day, with its format lost
+
+
+class EggFileRow(NamedTuple):
+    """One laying in an egg file."""
+
+    bird: str
+    batch: str
+    """The part of the file that it belongs to, or empty. Each batch has its own period of observation."""
+    laying: Laying
+
+
+class EggFile(TableFile):
+    """An egg file. Reading it adds any layers that the given flock lacks.
+
+    Where the farm's zone is not known, each time stays on the clock that it is written in.
+    """
+
+    def __init__(self, content: bytes, options: FileOptions, flock: FlockIndex, zone: tzinfo | None) -> None:
+        super().__init__(content, EGG_FILE_HEADINGS, options)
+        self.flock = flock
+        self.eggs: list[EggFileRow] = []
+        self._farm_zone = zone
+        self._default_zone = zone or UTC
+        self._added_layers: list[str] = []
+        self._rows_left_out: Counter[str] = Counter()
+        """How many rows were left out, by the code of the warning."""
+        # A large file repeats few birds and times many times.
+        self._find_layer = cache(self._find_layer_uncached)
+        self._parse_moment = cache(self._parse_moment_uncached)
+        self._day_columns = self._find_day_columns()
+        self._check_columns(options)
+        for row in self._data_rows():
+            try:
+                self.eggs += self._read_row(row)
+            except FlockError as error:
+                self.faults.append(error.at_line(row.line))
+        if not self.faults:
+            self._warn_of_layers()
+            self._warn_of_rows()
+
+    def observed_days(self) -> dict[str, dict[date, float]]:
+        """Returns each batch's observed share of each day: the whole of every day from its first row to its last."""
+        days_by_batch: dict[str, set[date]] = defaultdict(set)
+        for row in self.eggs:
+            days_by_batch[row.batch].add(row.laying.day)
+        return {batch: dict.fromkeys(days_from(min(days), max(days)), 1.0) for batch, days in days_by_batch.items()}
+
+    def _find_day_columns(self) -> dict[int, str]:
+        """Returns the headings of a trap-nest sheet's days, by column. Any other file has none."""
+        columns = {}
+        if not self._has_column("date"):
+            columns = {index: heading for index, heading in enumerate(self.headings) if _is_date(heading)}
+        if self._date_order is None:
+            self._date_order = date_order(columns.values())
+        if len(columns) < MIN_DAY_COLUMNS:
+            return {}
+        return columns
+
+    def _check_columns(self, options: FileOptions) -> None:
+        self._require_column("bird")
+        self._warn_of_unread_columns(also_read=self._day_columns)
+        if self._day_columns:
+            return
+        self._require_column("date", "time")
+        self._infer_date_order("date", "time")
+        count_is_settled = self._has_column("eggs") or "eggs" in options.columns
+        if not self.faults and not count_is_settled:
+            self.faults += [remark("maybe_count", heading=heading) for heading in self._possible_count_headings()]
+
+    def _possible_count_headings(self) -> Iterator[str]:
+        """Yields the unread columns of noughts and ones. With no count each row would be an egg, noughts and all."""
+        for index, heading in enumerate(self.headings):
+            if index in self.table.columns.values():
+                continue
+            values = {row.cell(index) for row in self.table.rows}
+            if {"0", "1"} <= values <= {"", "0", "1", "2"}:
+                yield heading
+
+    def _read_row(self, row: Row) -> list[EggFileRow]:
+        written = self._cell(row, "bird")
+        if not written:
+            self._rows_left_out["rows_without_bird"] += 1
+            return []
+        bird = self._find_layer(written)
+        batch = parse_label(self._cell(row, "batch"))
+        layings = self._read_day_columns(row) if self._day_columns else self._read_laying(row)
+        for laying in layings:
+            if laying.eggs and bird.hatched and laying.day <= bird.hatched:
+                raise FlockError("egg_before_hatch", bird=bird.id, day=laying.day, other=bird.hatched)
+        return [EggFileRow(bird.id, batch, laying) for laying in layings]
+
+    def _find_layer_uncached(self, written: str) -> Bird:
+        name = parse_bird_id(written)
+        if known_id := self.flock.find(name):
+            layer = replace(self.flock.birds[known_id], ancestor=False)
+        else:
+            layer = Bird(name, sex="female")
+            self._added_layers.append(name)
+        self.flock.put(layer)
+        return layer
+
+    def _read_day_columns(self, row: Row) -> list[Laying]:
+        layings = []
+        for index, heading in self._day_columns.items():
+            day = self._parse_day(heading)
+            count = unless_unknown(row.cell(index)) or "0"  # on a trap-nest sheet, a day with no egg is left empty
+            layings.append(Laying(day, None, parse_egg_count(count), "confirmed"))
+        return layings
+
+    def _read_laying(self, row: Row) -> list[Laying]:
+        """Returns the row's one laying, or none if its number of eggs is unknown."""
+        count = self._known_cell(row, "eggs") if self._has_column("eggs") else "1"
+        if count is None:
+            self._rows_left_out["rows_without_count"] += 1
+            return []
+        basis = parse_basis(self._cell(row, "basis"))
+        nest = self._read_nest(row)
+        day, start = self._parse_moment(self._cell(row, "date"), self._known_cell(row, "time") or "")
+        end = self._read_end(row)
+        if start is None or end is None:
+            return [Laying(day, start, parse_egg_count(count), basis, nest)]
+        if end.timestamp() < start.timestamp():
+            raise FlockError("ends_before_start")
+        zone = start.tzinfo or self._default_zone
+        return [visit_laying(start.timestamp(), end.timestamp(), parse_egg_count(count), basis, nest, zone)]
+
+    def _read_nest(self, row: Row) -> str | None:
+        if text := self._known_cell(row, "nest"):
+            return parse_label(text) or None
+        return None
+
+    def _read_end(self, row: Row) -> datetime | None:
+        if text := self._known_cell(row, "end"):
+            _, end = self._parse_moment(text, "")
+            return end
+        return None
+
+    def _parse_moment_uncached(self, day_text: str, clock_text: str) -> tuple[date, datetime | None]:
+        """Returns the day, and the time if there is one. Either cell may hold both."""
+        if not day_text:
+            day_text = clock_text
+            clock_text = ""
+        day = self._parse_day(day_text)
+        if _DAY_FRACTION.fullmatch(clock_text):
+            seconds = round(float(clock_text.replace(",", ".")) * _DAY_S)
+            return day, midnight(day, self._default_zone) + timedelta(seconds=seconds)
+        time = self._parse_clock(day, clock_text) if clock_text else self._parse_time_within_date(day, day_text)
+        if time is None:
+            return day, None
+        time = time.astimezone(self._farm_zone or time.tzinfo)
+        return time.date(), time
+
+    def _parse_clock(self, day: date, clock_text: str) -> datetime:
+        try:
+            return parse_time(f"{day} {_standard_clock(clock_text)}", self._default_zone, self._date_order)
+        except ValueError:
+            raise FlockError("bad_time", value=clock_text) from None
+
+    def _parse_time_within_date(self, day: date, day_text: str) -> datetime | None:
+        try:
+            time = parse_time(day_text, self._default_zone, self._date_order)
+        except ValueError:
+            if ":" in day_text:
+                raise FlockError("bad_time", value=day_text) from None
+            return None
+        has_no_zone_of_its_own = time.tzinfo is self._default_zone
+        if has_no_zone_of_its_own and time == midnight(day, self._default_zone):
+            return None  # a plain date, which a spreadsheet wrote with 00:00:00
+        return time
+
+    def _warn_of_layers(self) -> None:
+        totals: Counter[str] = Counter()
+        last_days: dict[str, date] = {}
+        for bird_id, _, laying in self.eggs:
+            if laying.eggs:
+                totals[bird_id] += laying.eggs
+                last_days[bird_id] = max(laying.day, last_days.get(bird_id, date.min))
+        for bird_id in self._added_layers:
+            self.warnings.append(remark("strange_layer", bird=bird_id, count=totals[bird_id]))
+        for bird_id, eggs in totals.items():
+            bird = self.flock.birds[bird_id]
+            if bird.sex == "male":
+                self.warnings.append(remark("male_layer", bird=bird_id, count=eggs))
+            if bird.departed and last_days[bird_id] > bird.departed:
+                self.warnings.append(remark("egg_after_departure", bird=bird_id, day=bird.departed))
+
+    def _warn_of_rows(self) -> None:
+        for code, count in self._rows_left_out.items():
+            self.warnings.append(remark(code, count=count))
+        distinct_rows = {tuple(row.cells) for row in self.table.rows}
+        if repeated := len(self.table.rows) - len(distinct_rows):
+            self.warnings.append(remark("repeated_rows", count=repeated))
+
+
+def _is_date(text: str) -> bool:
+    for order in ("dmy", "mdy"):
+        with suppress(ValueError):
+            parse_date(text, order)
+            return True
+    return False
+
+
+def _standard_clock(text: str) -> str:
+    """Rewrites a time such as `6h30` or `6` as `6:30` or `6:00`. Any other text stays as it is."""
+    loose = _LOOSE_CLOCK.fullmatch(text)
+    if loose is None:
+        return text
+    hour, minute, am_or_pm = loose.groups("")
+    return f"{hour}:{minute or '00'}{am_or_pm}"

@@ -1,0 +1,55 @@
+"""The headings under which farms write each field, best first, in the form that `plain_heading` gives."""
+
+from collections.abc import Collection, Mapping
+
+Headings = Mapping[str, Collection[str]]
+"""The headings that are recognised for each field."""
+
+_ID_HEADINGS = (
+    *("bird", "birdid", "birdno", "birdnumber", "animal", "animalid", "individual", "id", "hen", "henid", "henno"),
+    *("goose", "gooseid", "duck", "layer", "wingband", "wingtag", "wingno", "个体号", "个体编号", "个体", "翅号"),
+    *("鹅号", "鸡号", "鸭号", "母鹅号", "编号", "name"),
+)
+_BAND_HEADINGS = (
+    *("band", "bandno", "bandnumber", "bandid", "legband", "rfid", "rfidtag", "eid", "tag", "tagid", "tagno"),
+    *("tagnumber", "transponder", "chip", "ring", "ringno", "legring", "脚环", "脚环号", "脚环编号", "脚号"),
+    *("电子脚环", "电子标签", "标签", "标签号", "芯片号"),
+)
+# In an egg file each of these may be the layer, or the egg, or the layer's own mother. So they are tried last.
+_VAGUE_HEADINGS = ("id", "编号", "name", "dam", "母号")
+
+BIRD_FILE_HEADINGS: Headings = {
+    "bird": _ID_HEADINGS,
+    "band": _BAND_HEADINGS,
+    "sex": ("sex", "gender", "性别"),
+    "hatched": (
+        *("hatched", "hatchdate", "dateofhatch", "hatchedon", "hatchingdate", "hatchday", "born", "birthdate"),
+        *("dateofbirth", "dob", "出雏日期", "出壳日期", "孵出日期", "孵化日期", "出生日期"),
+    ),
+    "sire": ("sire", "sireid", "sireband", "father", "fatherid", "父号", "父亲", "父本", "父本号", "父亲号", "父"),
+    "dam": ("dam", "damid", "damband", "mother", "motherid", "母号", "母亲", "母本", "母本号", "母亲号", "母"),
+    "pen": ("pen", "penid", "penno", "pennumber", "cage", "栏", "栏号", "圈号", "栏舍", "笼号"),
+    "line": ("line", "strain", "breed", "品系", "品种"),
+    "arrived": ("arrived", "arrivaldate", "housed", "datehoused", "入舍日期", "引入日期"),
+    "departed": ("departed", "left", "dateleft", "exitdate", "removed", "removaldate", "离群日期", "离场日期"),
+    "died": ("died", "deathdate", "dateofdeath", "datedied", "死亡日期"),
+    "culled": ("culled", "culldate", "dateculled", "淘汰日期"),
+    "fate": ("fate", "status", "去向", "状态"),
+}
+
+EGG_FILE_HEADINGS: Headings = {
+    "bird": (*(name for name in _ID_HEADINGS if name not in _VAGUE_HEADINGS), *_BAND_HEADINGS, *_VAGUE_HEADINGS),
+    "date": (
+        *("date", "laydate", "layingdate", "dateoflay", "datelaid", "eggdate", "laid", "laidon", "laidat", "day"),
+        *("datetime", "timestamp", "start", "collected", "产蛋日期", "日期"),
+    ),
+    "time": ("time", "timeoflay", "laytime", "hour", "产蛋时间", "时间"),
+    "end": ("end",),
+    "eggs": (
+        *("eggs", "count", "eggcount", "eggslaid", "numberofeggs", "noofeggs", "neggs", "numeggs", "quantity", "qty"),
+        *("产蛋数", "产蛋量", "蛋数", "枚数", "数量"),
+    ),
+    "nest": ("nest", "nestid", "nestno", "nestbox", "产蛋窝", "窝号"),
+    "basis": ("basis",),
+    "batch": ("batch", "批次"),
+}

@@ -1,0 +1,36 @@
+"""The flock in memory, indexed by id and by band."""
+
+from collections.abc import Mapping
+
+from trapnest.breeding.bird import Bird, lookup_key
+
+
+class FlockIndex:
+    """Finds a bird by any spelling of her id, or by any band that she has worn."""
+
+    def __init__(self, birds: Mapping[str, Bird], wearers: Mapping[str, str]) -> None:
+        self.birds = dict(birds)
+        self.wearers = dict(wearers)
+        """The id of each band's latest wearer."""
+        self._id_by_key = {lookup_key(bird_id): bird_id for bird_id in birds}
+
+    def find_by_id(self, text: str) -> str | None:
+        """Returns the id of the bird whose id the text spells."""
+        return self._id_by_key.get(lookup_key(text))
+
+    def find(self, text: str) -> str | None:
+        """Returns the id of the bird whom the text names, by her id or else by her band."""
+        return self.find_by_id(text) or self.wearers.get(lookup_key(text))
+
+    def put(self, bird: Bird) -> None:
+        """Adds or replaces a bird. If her band is new to her, she becomes its latest wearer."""
+        before = self.birds.get(bird.id)
+        self.birds[bird.id] = bird
+        self._id_by_key[lookup_key(bird.id)] = bird.id
+        had_this_band = before is not None and before.band == bird.band
+        if bird.band and not had_this_band:
+            self.wearers[bird.band] = bird.id
+
+    def changed_since(self, before: Mapping[str, Bird]) -> list[Bird]:
+        """Returns the birds who are new or different, compared with an earlier copy of `birds`."""
+        return [bird for bird in self.birds.values() if before.get(bird.id) != bird]
