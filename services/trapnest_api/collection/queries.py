@@ -4,7 +4,13 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from trapnest.breeding.heap import EggCollection, Sitting
-from trapnest.breeding.nest_history import LOOK_BACK, SHORTEST_LAYING, CollectorArrival, NestHistory, RecordedPicture
+from trapnest.breeding.nest_history import (
+    LOOK_BACK,
+    SHORTEST_LAYING,
+    CollectorArrival,
+    RecordedHistory,
+    RecordedPicture,
+)
 from trapnest.breeding.parentage import Parentage
 from trapnest.messages import CONFIDENT_SCORE
 from trapnest.site import Site
@@ -82,7 +88,7 @@ def database_time(connection: Connection) -> datetime:
     return now
 
 
-def load_nest_history(connection: Connection, arrival: CollectorArrival, camera: str | None) -> NestHistory:
+def load_nest_history(connection: Connection, arrival: CollectorArrival, camera: str | None) -> RecordedHistory:
     parameters = {
         "barn": arrival.barn,
         "nest": arrival.nest,
@@ -107,7 +113,7 @@ def load_nest_history(connection: Connection, arrival: CollectorArrival, camera:
         f"SELECT id, time, clear, boxes FROM pictures WHERE {_THIS_NEST} AND time >= %(since)s AND time <= %(time)s",
         parameters,
     )
-    return NestHistory(
+    return RecordedHistory(
         visits=[Sitting(**row) for row in visits],
         gaps=[Sitting(visit=None, **row) for row in gaps],
         collections=[EggCollection(**row) for row in tallies],

@@ -40,7 +40,7 @@ class RecordedPicture(NamedTuple):
     egg_boxes: Sequence[Rect]
 
 
-class NestHistory(NamedTuple):
+class RecordedHistory(NamedTuple):
     """What is recorded of a nest in the `LOOK_BACK` before a collector's arrival."""
 
     visits: Sequence[Sitting]
@@ -58,7 +58,7 @@ class TracedHeap(NamedTuple):
     """Whether the picture that the eggs are numbered in is still kept, and is a clear one of this nest."""
 
 
-def heap_at_arrival(history: NestHistory, arrival: CollectorArrival) -> TracedHeap:
+def heap_at_arrival(history: RecordedHistory, arrival: CollectorArrival) -> TracedHeap:
     """Traces the heap that the collector finds."""
     reached_nest = max(arrival.opened or arrival.time, arrival.time - COLLECTOR_AT_NEST)
     visits = [visit for visit in history.visits if visit.tag or visit.start < reached_nest]
