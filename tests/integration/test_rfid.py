@@ -106,7 +106,7 @@ def test_a_reader_is_switched_on_again_after_a_power_cut_that_no_poll_noticed(wi
     [({}, None), ({"clear": {"address": sim.CLEAR, "value": 0}}, BERTA), ({"read_counter": sim.READS}, BERTA)],
 )
 def test_a_latched_band_is_never_a_fresh_read(wired, settings, her_return):
-    reader = SimulatedReader(latches=True, held=ANNA, mode=sim.ANTENNA_ON)
+    reader = SimulatedReader(latches=True, latched_band=ANNA, mode=sim.ANTENNA_ON)
     driver = BandReader(2, Profile.model_validate(LATCHING.model_dump() | settings))
 
     def polled(now_s, passing=None):
