@@ -16,10 +16,9 @@ from trapnest_camera.packet_buffer import TimedPacket
 from trapnest_camera.post import Post
 
 BURST_EVERY_S = 1.0  # waking for each packet costs three times as much
-CONNECT_TIMEOUT_S = 10
-READ_TIMEOUT_S = 8  # FFmpeg waits twice this
+TIMEOUTS_S = (10, 8)  # to connect and to read; FFmpeg waits twice the second
 OVERLOADED_LAG_S = 4  # past this, only sampled keyframes are decoded
-RECONNECT_LAG_S = 15  # past this, what is queued is dropped by connecting again
+LOST_S = 15  # past this, what is queued is dropped by connecting again
 NO_PICTURE_S = 90  # a stream that gives packets but no picture for so long is opened again
 BLOCKED_READ_S = 0.005  # a read that took longer had to wait for its packet
 FRESH_PACKET_S = 0.3  # a packet that is no older was not queued behind others
@@ -30,7 +29,7 @@ _OVERLOADED = coded("camera.overloaded", "overloaded, so looking less often")
 
 def watch(context: Post) -> None:
     try:
-        with av.open(context.source, options=_FFMPEG_OPTIONS, timeout=(CONNECT_TIMEOUT_S, READ_TIMEOUT_S)) as container:
+        with av.open(context.source, options=_FFMPEG_OPTIONS, timeout=TIMEOUTS_S) as container:
             if not container.streams.video:
                 raise ServerError(coded("camera.stream_has_no_video", "its stream has no video"))
             decoder = PacketDecoder(container.streams.video[0].codec_context)
@@ -52,7 +51,7 @@ def _read_stream(context: Post, container: InputContainer, scheduler: DecodeSche
             context.dispatch.send(scheduler.feed(timed), scheduler)
         now_s = time.time()
         lag_s = now_s - burst[-1].time_s
-        if abs(lag_s) > RECONNECT_LAG_S:
+        if abs(lag_s) > LOST_S:
             raise ServerError(coded("camera.fell_behind", "it fell {lag_s:.0f} s behind its stream", lag_s=lag_s))
         if now_s - max(scheduler.latest_s, opened_s) > NO_PICTURE_S:
             raise ServerError(coded("camera.undecodable", "none of its pictures can be decoded"))
