@@ -26,7 +26,7 @@ VALIDATION_DAY_ONE_IN = 3  # a larger share compares models more surely, and lea
 _EXPORTED_NAME = re.compile(r"(?P<day>\d{8})T\d{6}Z[-_]crop(?P<id>[0-9a-f]{12})")
 
 
-class FrameImport(NamedTuple):
+class CheckedFramesImport(NamedTuple):
     """What came of importing a labelling tool's dataset."""
 
     dataset: Dataset
@@ -76,7 +76,7 @@ def export_frames(data: Path, out: Path, limit: int) -> list[UnlabelledFrame]:
     return frames
 
 
-def import_frames(data: Path, folder: Path) -> FrameImport:
+def import_frames(data: Path, folder: Path) -> CheckedFramesImport:
     """Adds a dataset to the site's checked frames. A frame that comes a second time replaces its earlier labels."""
     dataset = read_dataset(folder)
     checked = checked_folder(data)
@@ -95,7 +95,7 @@ def import_frames(data: Path, folder: Path) -> FrameImport:
             frame_ids.append(name["id"])
     with open_label_queue(data) as queue:
         queue.mark_checked(frame_ids)
-    return FrameImport(dataset, other_labels, len(checked_frames(data)))
+    return CheckedFramesImport(dataset, other_labels, len(checked_frames(data)))
 
 
 def _are_nested(one: Path, other: Path) -> bool:
