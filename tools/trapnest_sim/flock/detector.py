@@ -7,7 +7,7 @@ from typing import NamedTuple
 from trapnest.geometry import Rect, within
 from trapnest.messages import Box
 from trapnest_sim.flock.behaviour import DAY_S, TrueVisit
-from trapnest_sim.flock.nest_contents import NestHistory
+from trapnest_sim.flock.nest_contents import SimulatedNestHistory
 from trapnest_sim.flock.scenarios import Scenario
 
 _LOWEST_SCORE = 0.2  # the detector publishes nothing weaker
@@ -35,7 +35,7 @@ class SimulatedDetector:
     """The looks at one nest through a season. `region` is the nest's place in its camera's picture."""
 
     def __init__(
-        self, scenario: Scenario, region: Rect, visits: list[TrueVisit], history: NestHistory, rng: Random
+        self, scenario: Scenario, region: Rect, visits: list[TrueVisit], history: SimulatedNestHistory, rng: Random
     ) -> None:
         self._scenario = scenario
         self._region = region

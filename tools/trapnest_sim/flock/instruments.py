@@ -6,7 +6,7 @@ from math import pi, sin
 from random import Random
 
 from trapnest_sim.flock.behaviour import DAY_S, HOUR_S, TrueVisit
-from trapnest_sim.flock.nest_contents import NestHistory
+from trapnest_sim.flock.nest_contents import SimulatedNestHistory
 from trapnest_sim.flock.scenarios import Scenario
 
 # These are not the counter's own figures, so that it is tested on eggs of a weight that it does not expect.
@@ -28,7 +28,7 @@ _FALSE_PASS_EVERY_D = 20
 TimedValues = Iterator[tuple[float, float]]
 
 
-def nest_weight(scenario: Scenario, visits: list[TrueVisit], history: NestHistory, rng: Random) -> TimedValues:
+def nest_weight(scenario: Scenario, visits: list[TrueVisit], history: SimulatedNestHistory, rng: Random) -> TimedValues:
     """Yields a scale's grams. It drifts through the day, and is noisy under a bird."""
     egg_g = _EGG_G[scenario.species]
     egg_weights_g = {egg: egg_g * rng.gauss(1, 0.1) for snapshot in history.snapshots for egg in snapshot.eggs}
@@ -41,7 +41,7 @@ def nest_weight(scenario: Scenario, visits: list[TrueVisit], history: NestHistor
         yield time, round(at_rest_g + egg_g * (_BIRD_WEIGHT_IN_EGGS * birds + error_in_eggs), 1)
 
 
-def presence(scenario: Scenario, visits: list[TrueVisit], _: NestHistory, rng: Random) -> TimedValues:
+def presence(scenario: Scenario, visits: list[TrueVisit], _: SimulatedNestHistory, rng: Random) -> TimedValues:
     """Yields 1 while a beam is broken and 0 when it is clear. Passers-by break it for a moment."""
     passers = round(scenario.passers_a_day * scenario.days)
     passing_times = [rng.uniform(0, scenario.days * DAY_S) for _ in range(passers)]
@@ -55,7 +55,7 @@ def presence(scenario: Scenario, visits: list[TrueVisit], _: NestHistory, rng: R
         yield time, float(birds > 0)
 
 
-def egg_passed(scenario: Scenario, _: list[TrueVisit], history: NestHistory, rng: Random) -> TimedValues:
+def egg_passed(scenario: Scenario, _: list[TrueVisit], history: SimulatedNestHistory, rng: Random) -> TimedValues:
     """Yields 1 as an egg rolls over a switch, and 0 each hour. It misses some, bounces, and trips on nothing."""
     passes = [time + rng.uniform(2, 15) for time in history.laying_times if rng.random() > _SWITCH_MISS_CHANCE]
     passes += [time + _SWITCH_BOUNCE_S for time in passes if rng.random() < _SWITCH_BOUNCE_CHANCE]
@@ -65,7 +65,7 @@ def egg_passed(scenario: Scenario, _: list[TrueVisit], history: NestHistory, rng
     return iter(sorted(pulses + hourly_zeros))
 
 
-INSTRUMENTS: dict[str, Callable[[Scenario, list[TrueVisit], NestHistory, Random], TimedValues]] = {
+INSTRUMENTS: dict[str, Callable[[Scenario, list[TrueVisit], SimulatedNestHistory, Random], TimedValues]] = {
     "nest_weight": nest_weight,
     "presence": presence,
     "egg_passed": egg_passed,
@@ -82,7 +82,7 @@ def _tares_g(egg_g: float, visits: int, rng: Random) -> list[float]:
     return tares_g
 
 
-def _scale_report_times(scenario: Scenario, visits: list[TrueVisit], history: NestHistory) -> list[float]:
+def _scale_report_times(scenario: Scenario, visits: list[TrueVisit], history: SimulatedNestHistory) -> list[float]:
     times = {_IDLE_REPORT_S * tick for tick in range(int(scenario.days * DAY_S / _IDLE_REPORT_S))}
     changes = [snapshot.time for snapshot in history.snapshots]
     for visit in visits:

@@ -52,7 +52,7 @@ class TrueCollection(NamedTuple):
     left: int
 
 
-class NestHistory:
+class SimulatedNestHistory:
     """The contents of one nest through a season, worked out once from its visits and the collection rounds."""
 
     def __init__(self, scenario: Scenario, visits: list[TrueVisit], rounds: list[float], rng: Random) -> None:

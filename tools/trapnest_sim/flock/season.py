@@ -16,7 +16,7 @@ from trapnest_sim.flock.band_reads import simulate_reads
 from trapnest_sim.flock.behaviour import DAY_S, HOUR_S, TrueVisit, simulate_visits
 from trapnest_sim.flock.detector import SimulatedDetector
 from trapnest_sim.flock.instruments import INSTRUMENTS
-from trapnest_sim.flock.nest_contents import NestHistory
+from trapnest_sim.flock.nest_contents import SimulatedNestHistory
 from trapnest_sim.flock.scenarios import Scenario
 
 MIDNIGHT = datetime(2026, 3, 1, tzinfo=UTC)  # when every season starts
@@ -98,7 +98,7 @@ class SimulatedSeason:
         rng = self._rng(f"nest {nest}")
         visits = [visit for visit in self.truth if visit.nest == nest]
         collection_times = [time + _COLLECTING_NEST_S * nest for time in rounds]
-        history = NestHistory(scenario, visits, collection_times, rng)
+        history = SimulatedNestHistory(scenario, visits, collection_times, rng)
         streams = []
         if scenario.cameras:
             detector = SimulatedDetector(scenario, _region(nest), visits, history, rng)
@@ -128,13 +128,15 @@ class SimulatedSeason:
             in_flight.sort(key=_arrival_time)
         yield from in_flight
 
-    def _tallies(self, nest: int, history: NestHistory) -> Iterator[Arrival]:
+    def _tallies(self, nest: int, history: SimulatedNestHistory) -> Iterator[Arrival]:
         for collection in history.collections:
             time = collection.time + _TALLY_DELAY_S
             tally = Tally(time=to_datetime(time), eggs=collection.taken, left=collection.left)
             yield time, Event(topics.TALLY, self.barn, nest_id(nest), tally)
 
-    def _readings(self, nest: int, name: str, visits: list[TrueVisit], history: NestHistory) -> Iterator[Arrival]:
+    def _readings(
+        self, nest: int, name: str, visits: list[TrueVisit], history: SimulatedNestHistory
+    ) -> Iterator[Arrival]:
         for time, value in INSTRUMENTS[name](self.scenario, visits, history, self._rng(f"{name} {nest}")):
             reading = Reading(time=to_datetime(time), sensor=name, name=name, value=value)
             yield time, Event(topics.NEST_READINGS, self.barn, nest_id(nest), Readings(readings=[reading]))

@@ -7,7 +7,7 @@ from itertools import count
 from random import Random
 from typing import Literal
 
-from trapnest_api.flock.bird import Bird
+from trapnest.breeding.bird import Bird
 from trapnest_sim.script import Script, band
 
 SEASON_D = 110

@@ -6,9 +6,9 @@ from datetime import datetime, timedelta
 from random import Random
 from typing import Any, NamedTuple
 
+from trapnest.breeding.bird import Bird
+from trapnest.breeding.egg_codes import new_code
 from trapnest.messages import Visit
-from trapnest_api.collection.codes import new_code
-from trapnest_api.flock.bird import Bird
 from trapnest_sim.season.laying import SIMULATED
 
 _COLLECTED_AT_H = 17

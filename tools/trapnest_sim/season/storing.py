@@ -7,10 +7,10 @@ from random import Random
 from psycopg import sql
 from psycopg.types.json import Jsonb
 
+from trapnest.breeding.bird import Bird
 from trapnest.messages import Gap, Visit
 from trapnest.store.schema import Connection
 from trapnest_api.alerts.signs import device_alert
-from trapnest_api.flock.bird import Bird
 from trapnest_recorder.rows import columns_of
 from trapnest_recorder.writes import write
 from trapnest_sim.script import Script
@@ -92,7 +92,7 @@ def _store_matings(connection: Connection, ganders: Sequence[Bird], first_day: d
 
 def _store_past_alerts(connection: Connection, gaps: Iterable[Gap]) -> None:
     for gap in gaps:
-        alert = device_alert(gap.kind, gap.barn, gap.device, gap.reason)
+        alert = device_alert(gap.kind, gap.barn, gap.device, gap.reason, gap.reason_coded)
         row = vars(alert) | {"facts": Jsonb(alert.facts), "raised": gap.start, "ended": gap.end}
         _copy(connection, "alerts", [row])
 
