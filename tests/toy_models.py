@@ -1,4 +1,4 @@
-"""Real ONNX graphs with no weights, in each family's layout. A red patch is a bird and a blue patch is an egg.
+"""Writes real ONNX graphs with no weights, in each family's layout. A red patch is a bird, and a blue one an egg.
 
 They look at their input, so a wrong channel order, scale or padding gives a wrong box.
 """
@@ -53,28 +53,37 @@ _LAYOUTS = {
 
 
 def write_model(path, layout="native", *, classes=("bird", "egg"), scores=(0.9, 0.9), thresholds=(0.5, 0.5), **more):
-    """`more` may hold `metadata`, and a fixed `batch`."""
+    """Writes a toy model, and returns its path. `more` may hold `metadata`, and a fixed `batch`."""
     raw_bgr = layout.startswith("yolox")
     rows = {"yolov5": 3 * CELLS, "yolo26": 100}.get(layout, CELLS)
-    low, high = (1, 1e9) if layout == "native" else (128, 256) if raw_bgr else (0.5, 1.01)
+    low, high = _patch_excess_range(layout)
     shape = "n, 3, h, w" if layout == "native" else f"{more.get('batch', 1)}, 3, {SIDE}, {SIDE}"
     outputs = "float[?, ?, ?, ?] y, float[?, ?, ?] confs" if layout == "yolov4" else "float[?, ?, ?] y"
     model = onnx.parser.parse_model(
         f'<ir_version: 8, opset_import: ["": 13]> toy (float[{shape}] x) => ({outputs}) {{{_FINDER}{_LAYOUTS[layout]}}}'
     )
-    whole = {"channels": [2, 0] if raw_bgr else [0, 2], "one": [1], "third": [2], "pads": [0, 0, 0, 0, rows - 2, 0]}
-    real = {
+    integers = {"channels": [2, 0] if raw_bgr else [0, 2], "one": [1], "third": [2], "pads": [0, 0, 0, 0, rows - 2, 0]}
+    floats = {
         **{"low": low, "high": high, "two": 2, "eight": 8, "side": SIDE, "outer": [0, 0, 1, 1]},
         **{"by_class": np.diag(scores), "numbers": [[0], [1]], "first_cells": [[0, 0], [1, 0]]},
         "to_centre": [[0.5, 0, -1, 0], [0, 0.5, 0, -1], [0.5, 0, 1, 0], [0, 0.5, 0, 1]],
     }
-    for constants, kind in ((whole, np.int64), (real, np.float32)):
+    for constants, kind in ((integers, np.int64), (floats, np.float32)):
         model.graph.initializer.extend(onnx.numpy_helper.from_array(np.array(v, kind), k) for k, v in constants.items())
     form = NativeFormat(arch="toy", classes=classes, crop_px=128, whole_px=192, thresholds=thresholds)
     own = {METADATA_KEY: form.model_dump_json()} if layout == "native" else {}
     onnx.helper.set_model_props(model, own | more.get("metadata", {}))
     path.write_bytes(model.SerializeToString())
     return path
+
+
+def _patch_excess_range(layout):
+    """Returns by how much a patch's own channel exceeds green, on the scale of the layout's input."""
+    if layout == "native":
+        return 1, 1e9
+    if layout.startswith("yolox"):
+        return 128, 256
+    return 0.5, 1.01
 
 
 def scene(bird=BIRD, egg=EGG, width=320, height=160):
@@ -93,7 +102,7 @@ def write_picture(path, image):
 
 
 def write_yolo_set(folder, scenes, names=("Chicken", "Egg")):
-    """`scenes` maps a path such as `val/a` to its bird and its egg."""
+    """Writes a YOLO dataset. `scenes` maps a path such as `val/a` to its bird and its egg."""
     for name, boxes in scenes.items():
         write_picture(folder / f"images/{name}.png", scene(*boxes))
         lines = [

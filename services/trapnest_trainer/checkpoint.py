@@ -1,4 +1,4 @@
-"""An unfinished run, kept beside its output, from which the same command goes on."""
+"""Saves an unfinished run beside its output, so that the same command resumes it."""
 
 import hashlib
 import pickle
@@ -8,50 +8,68 @@ from typing import Any
 
 import torch
 
-from trapnest_trainer.feed import Batch
-from trapnest_trainer.loop import Learner, Tally
-from trapnest_trainer.request import TrainRequest
-from trapnest_trainer.syllabus import Syllabus
+from trapnest.atomic_file import atomic_write
+from trapnest_trainer.config import TrainConfig
+from trapnest_trainer.data.loader import TrainingBatch
+from trapnest_trainer.loop import TrainingLoop, TrainingStats
+from trapnest_trainer.request import Reporter, TrainRequest
 
 VERSION = 1
-STOPPED = "Stopped. Run the same command to go on."
+STOPPED_MESSAGE = "Stopped. Run the same command to go on."
 
 
 class Checkpoint:
-    def __init__(self, order: TrainRequest, syllabus: Syllabus, suffix: str = "checkpoint") -> None:
-        self.path = order.out.with_name(f"{order.out.name}.{suffix}")
-        lessons = (VERSION, replace(order, minutes=0, steps=None, threads=None), syllabus.form, syllabus.album.train)
-        self._fingerprint = hashlib.sha256(repr(lessons).encode()).hexdigest()
+    """The checkpoint file of one network's training. It is used only by a run with the same data and options."""
 
-    def resume(self, learner: Learner, say: Callable[[str], None]) -> None:
+    def __init__(self, request: TrainRequest, config: TrainConfig, suffix: str = "checkpoint") -> None:
+        self.path = request.out.with_name(f"{request.out.name}.{suffix}")
+        self._fingerprint = _fingerprint(request, config)
+
+    def resume(self, loop: TrainingLoop, report: Reporter) -> None:
         if state := self._load():
-            learner.restore(state)
-            say(f"Going on from {self.path}, {learner.tally.done:.0%} done. Delete it to start afresh.")
+            loop.load_state_dict(state)
+            report(f"Going on from {self.path}, {loop.stats.done:.0%} done. Delete it to start afresh.")
         elif self.path.exists():
-            say(f"{self.path} is not of these pictures and options, so this run starts afresh.")
+            report(f"{self.path} is not of these pictures and options, so this run starts afresh.")
 
     def run(
-        self, learner: Learner, batches: Iterable[Batch], progress: Callable[[Tally], float], say: Callable[[str], None]
+        self,
+        loop: TrainingLoop,
+        batches: Iterable[TrainingBatch],
+        progress_of: Callable[[TrainingStats], float],
+        report: Reporter,
     ) -> None:
         """Trains what is left, and saves as it goes and when it is interrupted."""
-        if learner.tally.done == 1:
+        if loop.is_finished:
             return
         try:
-            learner.run(batches, progress, lambda: self._save(learner.state()))
+            loop.run(batches, progress_of, lambda: self._save(loop))
         except KeyboardInterrupt:
-            self._save(learner.state())
-            say(STOPPED)
+            self._save(loop)
+            report(STOPPED_MESSAGE)
             raise
 
     def _load(self) -> dict[str, Any] | None:
-        """None unless it is of a run with the same pictures, labels and options."""
         try:
             saved = torch.load(self.path, map_location="cpu", weights_only=True)
         except (OSError, RuntimeError, EOFError, pickle.UnpicklingError):
             return None
-        return dict(saved["state"]) if saved.get("fingerprint") == self._fingerprint else None
+        if saved.get("fingerprint") != self._fingerprint:
+            return None
+        return dict(saved["state"])
 
-    def _save(self, state: dict[str, Any]) -> None:
-        partial = self.path.with_name(f"{self.path.name}.partial")
-        torch.save({"fingerprint": self._fingerprint, "state": state}, partial)
-        partial.replace(self.path)
+    def _save(self, loop: TrainingLoop) -> None:
+        with atomic_write(self.path) as file:
+            torch.save({"fingerprint": self._fingerprint, "state": loop.state_dict()}, file)
+
+
+def _fingerprint(request: TrainRequest, config: TrainConfig) -> str:
+    """Hashes what a run must share with its checkpoint. Its length and its threads may differ.
+
+    The hashed text is part of the file's format: with any other wording, no saved run would resume.
+    """
+    lasting_options = vars(replace(request, minutes=0, steps=None, threads=None))
+    options = ", ".join(f"{name}={value!r}" for name, value in lasting_options.items())
+    images = [f"Photo(picture={image.picture!r}, kinds={image.class_ids!r})" for image in config.training_set.train]
+    text = f"({VERSION}, Order({options}), {config.model_format!r}, [{', '.join(images)}])"
+    return hashlib.sha256(text.encode()).hexdigest()

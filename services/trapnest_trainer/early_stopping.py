@@ -1,26 +1,35 @@
-"""Ends a run whose loss on held-out pictures has stopped falling."""
+"""Ends a run whose validation loss has stopped falling."""
 
 import math
 from dataclasses import dataclass
 
-CHECKS = 25  # evenly spaced over a run
+CHECKS_PER_RUN = 25  # evenly spaced; more would notice overfitting sooner, and take time from training
 
 
 @dataclass
-class Patience:
-    limit: int  # checks in a row with no new lowest loss
+class EarlyStopping:
+    """The state of early stopping. Its fields are saved in checkpoints under these names."""
+
+    limit: int
+    """The patience: how many checks in a row may bring no new lowest loss."""
     checks: int = 0
     idle: int = 0
+    """The checks since the lowest loss."""
     lowest: float = math.inf
 
-    def is_due(self, done: float) -> bool:
-        return int(done * CHECKS) > self.checks
-
-    def improves(self, loss: float, done: float) -> bool:
-        self.checks = int(done * CHECKS)
-        self.lowest, self.idle = (loss, 0) if loss < self.lowest else (self.lowest, self.idle + 1)
-        return not self.idle
-
     @property
-    def spent(self) -> bool:
+    def should_stop(self) -> bool:
         return self.idle >= self.limit
+
+    def is_check_due(self, progress: float) -> bool:
+        return int(progress * CHECKS_PER_RUN) > self.checks
+
+    def record(self, loss: float, progress: float) -> bool:
+        """Notes a check's loss, and returns whether it is the lowest so far."""
+        self.checks = int(progress * CHECKS_PER_RUN)
+        if loss < self.lowest:
+            self.lowest = loss
+            self.idle = 0
+            return True
+        self.idle += 1
+        return False

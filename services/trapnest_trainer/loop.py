@@ -1,4 +1,7 @@
-"""The training loop. It knows nothing of any one network or recipe, and can stop and go on at any step."""
+"""Runs the training loop: AdamW with mixed precision, gradient clipping and a moving average (EMA) of the weights.
+
+It knows nothing of any one network or recipe, and can stop and resume at any step.
+"""
 
 import copy
 import sys
@@ -13,128 +16,189 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
+from trapnest.coded_text import coded
 from trapnest.errors import TrapnestError
-from trapnest_trainer.early_stopping import Patience
-from trapnest_trainer.examples import Floats
-from trapnest_trainer.feed import Batch, held_out_batches
-from trapnest_trainer.governor import Governor
-from trapnest_trainer.hardware import Hardware
-from trapnest_trainer.networks.blocks import Network, Truth
-from trapnest_trainer.syllabus import Syllabus
+from trapnest_trainer.arrays import Array
+from trapnest_trainer.config import TrainConfig
+from trapnest_trainer.data.loader import TrainingBatch, validation_batches
+from trapnest_trainer.early_stopping import EarlyStopping
+from trapnest_trainer.hardware import TrainingHardware
+from trapnest_trainer.networks.base import Network
+from trapnest_trainer.thread_governor import ThreadGovernor
 
-AVERAGE_EVERY = 4  # steps
-AVERAGED_SHARE = 0.05  # the model is a running mean over about this share of the steps so far
-MAX_GRADIENT = 5.0
-SAVE_EVERY_S = 20
+EMA_EVERY_STEPS = 4  # an update touches every weight, which is dear beside so small a step
+EMA_SPAN_SHARE = 0.05  # the average reaches back over about this share of the steps so far
+MAX_GRADIENT_NORM = 5.0  # keeps one odd batch from undoing many steps
+ADAM_BETAS = (0.9, 0.99)
+LOSS_SPAN_STEPS = 100  # the loss that is shown is a mean over about this many
+SAVE_EVERY_S = 20  # the most training that a crash can lose
 
 
 @dataclass
-class Tally:
+class TrainingStats:
+    """How far a run has come. Its fields are saved in checkpoints under these names."""
+
     steps: int = 0
     pixels: int = 0
-    seconds: float = 0  # within steps
-    done: float = 0  # the share of the run
+    seconds: float = 0
+    """The time spent in the loop."""
+    done: float = 0
+    """The progress, from 0 to 1."""
     loss: float = 0
 
 
-def _clocks() -> Floats:
-    return np.array([time.monotonic(), time.process_time(), psutil.cpu_times().idle])
+class TrainingLoop:
+    """The training of one network. `best` is its result: the EMA, or with early stopping the EMA at its best."""
 
+    def __init__(self, network: Network, config: TrainConfig, hardware: TrainingHardware) -> None:
+        self.stats = TrainingStats()
+        self._config = config
+        self._hardware = hardware
+        self._ema = copy.deepcopy(network).to(hardware.device).eval()
+        self.best = self._ema
+        self._early_stopping: EarlyStopping | None = None
+        if config.recipe.patience:
+            self._early_stopping = EarlyStopping(config.recipe.patience)
+            self.best = copy.deepcopy(self._ema)
 
-class Learner:
-    def __init__(self, network: Network, syllabus: Syllabus, hardware: Hardware) -> None:
-        self._average = copy.deepcopy(network).to(hardware.device).eval()
-        self.patience = Patience(syllabus.recipe.patience) if syllabus.recipe.patience else None
-        self.best = copy.deepcopy(self._average) if self.patience else self._average
-        self.tally = Tally()
-        hardware.adopt(network)
-        self._network, self._syllabus, self._hardware = network.train(), syllabus, hardware
-        self._pairs = list(zip(self._average.state_dict().values(), network.state_dict().values(), strict=True))
-        groups = [
-            {"params": weights, "part": part, "weight_decay": syllabus.recipe.weight_decay if kernels else 0}
-            for part, modules in enumerate(([network.backbone], [network.neck, network.head]))
-            for kernels in (True, False)
-            if (weights := [w for module in modules for w in module.parameters() if (w.ndim > 1) == kernels])
-        ]
-        self._optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
+        hardware.prepare(network)
+        self._network = network.train()
+        self._ema_pairs = list(zip(self._ema.state_dict().values(), network.state_dict().values(), strict=True))
+        groups = _parameter_groups(network, config.recipe.weight_decay)
+        self._optimiser = torch.optim.AdamW(groups, betas=ADAM_BETAS, fused=True)
+
+    @property
+    def is_finished(self) -> bool:
+        return self.stats.done == 1
 
     @property
     def stopped_early(self) -> bool:
-        return self.patience is not None and self.patience.spent
+        return self._early_stopping is not None and self._early_stopping.should_stop
 
-    def state(self) -> dict[str, Any]:
-        figures = {"tally": vars(self.tally), "patience": self.patience and vars(self.patience)}
-        return figures | {name: part.state_dict() for name, part in self._parts().items()}
+    def state_dict(self) -> dict[str, Any]:
+        state: dict[str, Any] = {"tally": vars(self.stats), "patience": None}
+        if self._early_stopping:
+            state["patience"] = vars(self._early_stopping)
+        return state | {name: part.state_dict() for name, part in self._stateful_parts().items()}
 
-    def restore(self, state: dict[str, Any]) -> None:
-        self.tally = Tally(**state["tally"])
-        self.patience = state["patience"] and Patience(**state["patience"])
-        for name, part in self._parts().items():
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.stats = TrainingStats(**state["tally"])
+        self._early_stopping = EarlyStopping(**state["patience"]) if state["patience"] else None
+        for name, part in self._stateful_parts().items():
             part.load_state_dict(state[name])
 
-    def _parts(self) -> dict[str, Network | torch.optim.Optimizer]:
-        return {"network": self._network, "average": self._average, "best": self.best, "optimiser": self._optimiser}
-
-    def run(self, batches: Iterable[Batch], progress: Callable[[Tally], float], save: Callable[[], None]) -> None:
-        """Train until `progress` reaches one, or the recipe's patience is spent."""
-        on_gpu, tally = self._hardware.on_gpu, self.tally
-        held_out = held_out_batches(self._syllabus) if self.patience else []
-        governor = Governor(self._hardware.threads)
-        saved = last = time.monotonic()
-        pause_s = 1 if sys.stderr.isatty() else 10
-        layout = "Training {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
-        with tqdm(
-            total=1.0, initial=tally.done, bar_format=layout, mininterval=pause_s, miniters=0, smoothing=0
-        ) as bar:
+    def run(
+        self, batches: Iterable[TrainingBatch], progress_of: Callable[[TrainingStats], float], save: Callable[[], None]
+    ) -> None:
+        """Trains until `progress_of` reaches one, or until early stopping ends the run."""
+        stats = self.stats
+        validation = validation_batches(self._config) if self._early_stopping else []
+        governor = ThreadGovernor(self._hardware.threads)
+        last_step_s = time.monotonic()
+        last_save_s = last_step_s
+        with _progress_bar(stats.done) as bar:
             for batch in batches:
-                before = _clocks()
-                self._step(batch)
-                if not on_gpu and (threads := governor.after_step(*(_clocks() - before))) != torch.get_num_threads():
-                    torch.set_num_threads(threads)
-                if self.patience and self.patience.is_due(tally.done):
-                    self._check(self.patience, held_out)
-                now = time.monotonic()
-                tally.seconds, last = tally.seconds + now - last, now
-                tally.done = 1 if self.stopped_early else min(max(progress(tally), tally.done), 1)
-                bar.set_postfix_str(f"loss {tally.loss:.2f}, {tally.steps} steps", refresh=False)
-                bar.update(tally.done - bar.n)
-                if tally.done == 1 or now - saved > SAVE_EVERY_S:
+                self._governed_step(batch, governor)
+                if self._early_stopping and self._early_stopping.is_check_due(stats.done):
+                    self._validate(self._early_stopping, validation)
+                now_s = time.monotonic()
+                stats.seconds += now_s - last_step_s
+                last_step_s = now_s
+                stats.done = 1 if self.stopped_early else min(max(progress_of(stats), stats.done), 1)
+                bar.set_postfix_str(f"loss {stats.loss:.2f}, {stats.steps} steps", refresh=False)
+                bar.update(stats.done - bar.n)
+                if self.is_finished:
                     save()
-                    saved = now
-                if tally.done == 1:
                     return
+                if now_s - last_save_s > SAVE_EVERY_S:
+                    save()
+                    last_save_s = now_s
 
-    def _loss(self, network: Network, batch: Batch) -> Tensor:
-        device = self._hardware.device
-        with torch.autocast(device.type, torch.bfloat16, enabled=self._hardware.bfloat16):
-            predictions = network(*(each.to(device, non_blocking=True) for each in batch.inputs))
-        return network.head.loss(predictions, Truth(*(column.to(device) for column in batch.truth)))
+    def _stateful_parts(self) -> dict[str, Network | torch.optim.Optimizer]:
+        return {"network": self._network, "average": self._ema, "best": self.best, "optimiser": self._optimiser}
 
-    def _check(self, patience: Patience, batches: list[Batch]) -> None:
-        with torch.no_grad():
-            loss = sum(self._loss(self._average, batch).item() for batch in batches)
-        if patience.improves(loss, self.tally.done):
-            self.best.load_state_dict(self._average.state_dict())
+    def _governed_step(self, batch: TrainingBatch, governor: ThreadGovernor) -> None:
+        """Takes a step and, on a CPU, sets the threads for the next."""
+        before = _read_clocks()
+        self._step(batch)
+        if self._hardware.on_gpu:
+            return
+        wall_s, cpu_s, idle_s = _read_clocks() - before
+        threads = governor.after_step(wall_s, cpu_s, idle_s)
+        if threads != torch.get_num_threads():
+            torch.set_num_threads(threads)
 
-    def _step(self, batch: Batch) -> None:
-        network, tally = self._network, self.tally
-        rates = self._syllabus.rates(tally.done)
-        for group in self._optimiser.param_groups:
-            group["lr"] = rates[group["part"]]
-        if network.backbone.training != (free := rates.backbone > 0):
-            network.backbone.train(free).requires_grad_(free)
-        loss = self._loss(network, batch)
+    def _step(self, batch: TrainingBatch) -> None:
+        self._apply_schedule()
+        loss = self._loss(self._network, batch)
         if not loss.isfinite():
-            raise TrapnestError("training diverged, and no model was written. Try again with another --seed.")
+            raise TrapnestError(
+                coded(
+                    "training.diverged", "training diverged, and no model was written. Try again with another --seed."
+                )
+            )
         self._optimiser.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
-        torch.nn.utils.clip_grad_norm_(network.parameters(), MAX_GRADIENT, foreach=True)
+        torch.nn.utils.clip_grad_norm_(self._network.parameters(), MAX_GRADIENT_NORM, foreach=True)
         self._optimiser.step()
-        tally.steps += 1
-        tally.pixels += batch.inputs[0][:, 0].numel()
-        tally.loss += (loss.item() - tally.loss) / min(tally.steps, 100)
-        if tally.steps % AVERAGE_EVERY == 1:
-            share = min(AVERAGE_EVERY / (AVERAGED_SHARE * tally.steps), 1)
-            for mean, current in self._pairs:
-                if mean.is_floating_point():
-                    mean.lerp_(current, share)
+
+        stats = self.stats
+        pictures = batch.inputs[0]
+        stats.steps += 1
+        stats.pixels += pictures[:, 0].numel()
+        stats.loss += (loss.item() - stats.loss) / min(stats.steps, LOSS_SPAN_STEPS)
+        if stats.steps % EMA_EVERY_STEPS == 1:
+            self._update_ema()
+
+    def _apply_schedule(self) -> None:
+        rates = self._config.learning_rates(self.stats.done)
+        for group in self._optimiser.param_groups:
+            group["lr"] = rates[group["part"]]
+        backbone = self._network.backbone
+        backbone_learns = rates.backbone > 0
+        if backbone.training != backbone_learns:  # a frozen backbone keeps its batch-norm statistics too
+            backbone.train(backbone_learns).requires_grad_(backbone_learns)
+
+    def _loss(self, network: Network, batch: TrainingBatch) -> Tensor:
+        device = self._hardware.device
+        inputs = [tensor.to(device, non_blocking=True) for tensor in batch.inputs]
+        with torch.autocast(device.type, torch.bfloat16, enabled=self._hardware.bfloat16):
+            predictions = network(*inputs)
+        return network.head.loss(predictions, batch.targets.to(device))
+
+    def _update_ema(self) -> None:
+        weight = min(EMA_EVERY_STEPS / (EMA_SPAN_SHARE * self.stats.steps), 1)
+        for average, current in self._ema_pairs:
+            if average.is_floating_point():
+                average.lerp_(current, weight)
+
+    def _validate(self, early_stopping: EarlyStopping, batches: list[TrainingBatch]) -> None:
+        with torch.no_grad():
+            loss = sum(self._loss(self._ema, batch).item() for batch in batches)
+        is_lowest = early_stopping.record(loss, self.stats.done)
+        if is_lowest:
+            self.best.load_state_dict(self._ema.state_dict())
+
+
+def _parameter_groups(network: Network, weight_decay: float) -> list[dict[str, Any]]:
+    """Groups the parameters by `part`, an index into `LearningRates`. Biases and batch norm get no weight decay."""
+    backbone = list(network.backbone.parameters())
+    neck_and_head = [*network.neck.parameters(), *network.head.parameters()]
+    groups: list[dict[str, Any]] = []
+    for part, parameters in enumerate((backbone, neck_and_head)):
+        kernels = [parameter for parameter in parameters if parameter.ndim > 1]
+        vectors = [parameter for parameter in parameters if parameter.ndim <= 1]
+        groups.append({"params": kernels, "part": part, "weight_decay": weight_decay})
+        groups.append({"params": vectors, "part": part, "weight_decay": 0})
+    return [group for group in groups if group["params"]]
+
+
+def _read_clocks() -> Array:
+    """Returns the wall time, this process's CPU time, and the machine's idle time."""
+    return np.array([time.monotonic(), time.process_time(), psutil.cpu_times().idle])
+
+
+def _progress_bar(progress: float) -> Any:
+    refresh_s = 1 if sys.stderr.isatty() else 10  # in a log file, every refresh stays
+    layout = "Training {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
+    return tqdm(total=1.0, initial=progress, bar_format=layout, mininterval=refresh_s, miniters=0, smoothing=0)

@@ -1,4 +1,4 @@
-"""An 8-bit copy of a graph."""
+"""Makes an INT8 copy of a graph, by ONNX Runtime's static post-training quantisation."""
 
 import logging
 from collections.abc import Iterable
@@ -8,31 +8,32 @@ import onnx
 from onnxruntime.quantization import CalibrationDataReader, QuantType, quantize_static
 
 from trapnest.vision.native import INPUT_NAME
-from trapnest_trainer.examples import Floats
+from trapnest_trainer.arrays import Array
+
+# The head stays in floats, since rounding would make ties between neighbouring scores.
+_QUANTISED_NODE_PREFIXES = ("/network/backbone", "/network/neck")
 
 
-class _Samples(CalibrationDataReader):  # type: ignore[misc]
-    def __init__(self, inputs: Iterable[Floats]) -> None:
-        self._feeds = ({INPUT_NAME: tensor[None]} for tensor in inputs)
+class _CalibrationInputs(CalibrationDataReader):  # type: ignore[misc]
+    """The prepared pictures from which the range of each activation is measured."""
 
-    def get_next(self) -> dict[str, Floats] | None:
-        return next(self._feeds, None)
+    def __init__(self, tensors: Iterable[Array]) -> None:
+        self._inputs = ({INPUT_NAME: tensor[None]} for tensor in tensors)
+
+    def get_next(self) -> dict[str, Array] | None:
+        return next(self._inputs, None)
 
 
-def quantise(source: Path, target: Path, inputs: Iterable[Floats]) -> onnx.ModelProto:
-    """The head stays in floats, where rounding would make ties between neighbouring scores."""
-    body = [
-        node.name
-        for node in onnx.load(source).graph.node
-        if node.name.startswith(("/network/backbone", "/network/neck"))
-    ]
-    logging.disable(logging.WARNING)  # its advice is for those who call it by hand
+def quantise(source: Path, target: Path, calibration_tensors: Iterable[Array]) -> onnx.ModelProto:
+    """Writes the INT8 copy of `source` to `target`, and returns it."""
+    node_names = [node.name for node in onnx.load(source).graph.node]
+    logging.disable(logging.WARNING)  # the quantiser's advice is for those who call it by hand
     try:
         quantize_static(
             source,
             target,
-            _Samples(inputs),
-            nodes_to_quantize=body,
+            _CalibrationInputs(calibration_tensors),
+            nodes_to_quantize=[name for name in node_names if name.startswith(_QUANTISED_NODE_PREFIXES)],
             per_channel=True,
             reduce_range=True,  # the model may run on a CPU without VNNI, whose sums overflow with all eight bits
             activation_type=QuantType.QUInt8,

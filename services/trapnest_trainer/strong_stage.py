@@ -1,7 +1,6 @@
-"""The second stage of a run, which trains the strong network on the frozen encoder's features."""
+"""Runs the second stage of training, which trains the strong network on the frozen encoder's cached features."""
 
 import time
-from collections.abc import Callable
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -15,189 +14,248 @@ from tqdm import tqdm
 from trapnest.messages import CONFIDENT_SCORE
 from trapnest.vision.model import SHIPPED, Model
 from trapnest.vision.native import STRIDE_PX, NativeFormat
-from trapnest.vision.scoring import Scores, score
+from trapnest.vision.scoring import Scores
 from trapnest_trainer import model_file
-from trapnest_trainer.checkpoint import STOPPED, Checkpoint
-from trapnest_trainer.examples import Example
-from trapnest_trainer.feature_cache import FeatureCache
-from trapnest_trainer.feed import Feed
-from trapnest_trainer.finishing import TRIAL_FLOOR, Trial, labels_of
-from trapnest_trainer.hardware import Hardware
-from trapnest_trainer.loop import Learner, Tally
-from trapnest_trainer.networks.blocks import Network
+from trapnest_trainer.checkpoint import STOPPED_MESSAGE, Checkpoint
+from trapnest_trainer.config import TrainConfig
+from trapnest_trainer.data.feature_cache import FeatureCache
+from trapnest_trainer.data.loader import BatchStream
+from trapnest_trainer.data.sample import TrainingSample
+from trapnest_trainer.data.slivers import ignore_unlabelled_slivers
+from trapnest_trainer.hardware import TrainingHardware
+from trapnest_trainer.initialisation import nearest_class
+from trapnest_trainer.loop import TrainingLoop, TrainingStats
+from trapnest_trainer.networks.base import Network
 from trapnest_trainer.networks.strong import StrongNetwork
-from trapnest_trainer.photos import Album
-from trapnest_trainer.request import TrainRequest
-from trapnest_trainer.slivers import with_slivers_in_doubt
-from trapnest_trainer.starting import nearest_class
-from trapnest_trainer.syllabus import Syllabus
+from trapnest_trainer.request import Reporter, TrainRequest
 from trapnest_trainer.thresholds import against_false_alarms, at_best_f
+from trapnest_trainer.validation import MIN_SCORE, ValidationSet, score_samples
 
-ENCODING_SHARE = 0.5  # of the stage's time; each window is then learnt about five times
-STEPS_FOR_EACH_BATCH = 5  # the same, for a run of so many steps
-SLIVER_SHARE = 0.25  # of the time for encoding, at most
-TRIAL_SHARE = 0.1  # of the stage's time, at most
-LEAST_TRIED, MOST_TRIED = 4, 200  # pictures
-SHORTEST_S = 3.0
-EXPORT_S = 4.0
+ENCODING_SHARE = 0.5  # of the stage's training time; each window is then trained on about five times
+STEPS_PER_ENCODED_BATCH = 5  # the same, for a run of a given number of steps
+SLIVER_SEARCH_SHARE = 0.25  # of the time for encoding, at most
+VALIDATION_SHARE = 0.1  # of the stage's time, at most
+MIN_VALIDATED_PICTURES = 4  # even when that time is up
+MAX_VALIDATED_PICTURES = 200
+MIN_TRAINING_S = 3.0  # even when the quick stage has used up the run's time
+EXPORT_S = 4.0  # set aside for writing the model
 MAX_AP50_LOSS = 0.03  # on held-out pictures of the same source, where the quick network is at its best
 UNKNOWN_ACCURACY = "The strong network's accuracy is unknown, since no held-out picture has a label."
 
-NEST_WINDOW_PX, NEST_OVERVIEW_PX, NEST_DETAIL_PX = 256, 320, 512
-CLOSE_UP_WINDOW_PX, CLOSE_UP_DETAIL_PX = 288, 512
-SMALL_THINGS_SCALE = 0.75  # of the quick network's size; the encoder's time grows faster than the area
+# Input sizes. A larger one shows smaller objects, and the encoder's time grows faster than its area.
+NEST_WINDOW_PX = 256
+NEST_OVERVIEW_PX = 320
+NEST_DETAIL_PX = 512
+CLOSE_UP_WINDOW_PX = 288
+CLOSE_UP_DETAIL_PX = 512
+SMALL_OBJECT_SCALE = 0.75  # of the quick network's size
 
 
-class Sizes(NamedTuple):
+class StrongInputSizes(NamedTuple):
+    """The sides of the strong network's inputs: in training, and in detection's first and second pass."""
+
     window_px: int
     overview_px: int
     detail_px: int
 
-    @staticmethod
-    def of(album: Album, quick: NativeFormat) -> "Sizes":
-        if album.of_nests:
-            return Sizes(NEST_WINDOW_PX, NEST_OVERVIEW_PX, max(quick.whole_px, NEST_DETAIL_PX))
-        if album.close_ups:
-            return Sizes(CLOSE_UP_WINDOW_PX, CLOSE_UP_WINDOW_PX, CLOSE_UP_DETAIL_PX)
-        side_px = max(round(quick.whole_px * SMALL_THINGS_SCALE / STRIDE_PX), 2) * STRIDE_PX
-        return Sizes(side_px, side_px, side_px)
 
+class InitialStrongNetwork(NamedTuple):
+    """The strong network that the stage starts from."""
 
-class StrongStart(NamedTuple):
     network: Network
     thresholds: list[float] | None
-    """Those of the network that it goes on from, where that knew every class."""
+    """Those of the network that it is fine-tuned from, if that knew every class."""
 
 
 class StrongResult(NamedTuple):
+    """The outcome of the stage."""
+
     model: onnx.ModelProto
     """The quick model with the strong one in it, or as it was if the strong one did worse."""
-    report: str
-
-
-def strong_start(order: TrainRequest, classes: list[str]) -> StrongStart:
-    """Goes on from the strong network of `--start`, or else the shipped one. With `--backbone` the head is new."""
-    network = StrongNetwork(len(classes))
-    if order.backbone:
-        _, quick = model_file.read(SHIPPED)
-        network.backbone.load_state_dict(quick.backbone.state_dict(), strict=False)
-        return StrongStart(network, None)
-    found = (order.start and model_file.read_strong(order.start)) or model_file.read_strong(SHIPPED)
-    assert found, "the shipped model has a strong network"
-    known, earlier = found
-    sources = [nearest_class(name, known.classes) for name in classes]
-    network.backbone, network.neck = earlier.backbone, earlier.neck
-    network.head.inherit(earlier.head, sources)
-    inherited = [known.thresholds[source] for source in sources if source is not None]
-    return StrongStart(network, inherited if len(inherited) == len(classes) else None)
+    summary: str
 
 
 class StrongStage:
-    def __init__(self, order: TrainRequest, quick: Syllabus, hardware: Hardware, say: Callable[[str], None]) -> None:
-        self._order = order
+    """The training of the strong network, on the data and with the recipe of the quick stage."""
+
+    def __init__(
+        self, request: TrainRequest, quick_config: TrainConfig, hardware: TrainingHardware, report: Reporter
+    ) -> None:
+        self._request = request
         self._hardware = hardware
-        self._say = say
-        album = quick.album
-        self._start = strong_start(order, album.classes)
-        sizes = Sizes.of(album, quick.form)
-        self._form = NativeFormat(
-            arch="strong",
-            encoder="dinov2-small",
-            classes=album.classes,
-            crop_px=sizes.overview_px,
-            whole_px=sizes.detail_px,
-            thresholds=[CONFIDENT_SCORE] * len(album.classes),
-            overlap=quick.form.overlap,
-            exclusive=quick.form.exclusive,
-            quick_weight=quick.recipe.strong.quick_weight,
-        )
-        whole_px = sizes.detail_px if album.of_nests else sizes.window_px
-        windows = self._form.model_copy(update={"crop_px": sizes.window_px, "whole_px": whole_px})
-        recipe = quick.recipe.for_the_strong_network()
-        pace = recipe.onward_pace if self._start.thresholds else 1
-        self._syllabus = Syllabus(album, windows, recipe, quick.scene_share, pace)
-        self.checkpoint = Checkpoint(order, self._syllabus, "strong-checkpoint")
+        self._report = report
+        training_set = quick_config.training_set
+        self._initial = _initial_strong_network(request, training_set.classes)
+        sizes = _input_sizes(quick_config)
+        self._format = _detection_format(quick_config, sizes)
 
-    def run(self, quick: onnx.ModelProto, trial: Trial, budget_s: float) -> StrongResult:
-        order = self._order
-        learner = Learner(self._start.network, self._syllabus, self._hardware)
-        self.checkpoint.resume(learner, self._say)
-        left = 1 - learner.tally.done
-        training_s = max(budget_s * (1 - TRIAL_SHARE) - EXPORT_S, SHORTEST_S)
-        cache = self._encode(ENCODING_SHARE * training_s * left, learner.tally)
-        learning_s = (1 - ENCODING_SHARE) * training_s
+        whole_px = sizes.detail_px if training_set.shows_nests else sizes.window_px
+        training_format = self._format.model_copy(update={"crop_px": sizes.window_px, "whole_px": whole_px})
+        recipe = quick_config.recipe.for_strong_network()
+        rate_factor = recipe.fine_tuning_rate_factor if self._initial.thresholds else 1
+        self._config = TrainConfig(training_set, training_format, recipe, quick_config.scene_share, rate_factor)
+        self.checkpoint = Checkpoint(request, self._config, "strong-checkpoint")
 
-        def progress(tally: Tally) -> float:
-            return tally.steps / order.steps if order.steps else tally.seconds / learning_s
+    def run(self, quick: onnx.ModelProto, validation: ValidationSet, budget_s: float) -> StrongResult:
+        loop = TrainingLoop(self._initial.network, self._config, self._hardware)
+        self.checkpoint.resume(loop, self._report)
+        self._train(loop, max(budget_s * (1 - VALIDATION_SHARE) - EXPORT_S, MIN_TRAINING_S))
+        provenance = {"steps": loop.stats.steps, "data": self._request.dataset_names}
+        self._format = self._format.model_copy(update={"training": provenance})
+        return self._export(quick, loop.best.cpu(), validation, VALIDATION_SHARE * budget_s)
 
-        self._say(f"Training the strong network on {len(cache):,} encoded windows.")
-        batches = cache.batches(np.random.default_rng([order.seed, learner.tally.steps]))
-        self.checkpoint.run(learner, batches, progress, self._say)
-        del cache, batches
-        history = {"steps": learner.tally.steps, "data": [folder.resolve().name for folder in order.data]}
-        self._form = self._form.model_copy(update={"training": history})
-        return self._finish(quick, learner.best.cpu(), trial, TRIAL_SHARE * budget_s)
+    def _train(self, loop: TrainingLoop, training_s: float) -> None:
+        steps = self._request.steps
+        share_left = 1 - loop.stats.done
+        cache = self._fill_cache(ENCODING_SHARE * training_s * share_left, loop.stats.steps)
+        loop_s = (1 - ENCODING_SHARE) * training_s
 
-    def _encode(self, encoding_s: float, tally: Tally) -> FeatureCache:
-        order = self._order
+        def progress_of(stats: TrainingStats) -> float:
+            if steps:
+                return stats.steps / steps
+            return stats.seconds / loop_s
+
+        self._report(f"Training the strong network on {len(cache):,} encoded windows.")
+        batches = cache.batches(np.random.default_rng([self._request.seed, loop.stats.steps]))
+        self.checkpoint.run(loop, batches, progress_of, self._report)
+
+    def _fill_cache(self, encoding_s: float, steps_done: int) -> FeatureCache:
+        steps = self._request.steps
         cache = FeatureCache()
-        most_batches = order.steps and max((order.steps - tally.steps) // STEPS_FOR_EACH_BATCH, 1)
         deadline_s = time.monotonic() + encoding_s
-        syllabus = self._syllabus
-        if syllabus.album.of_nests:
-            shipped = Model.load(threads=self._hardware.threads)
-            syllabus = replace(
-                syllabus, album=with_slivers_in_doubt(syllabus.album, shipped, SLIVER_SHARE * encoding_s)
-            )
-        batches = islice(Feed(syllabus, (order.seed, tally.steps, 1)), most_batches)
+        max_batches = None
+        if steps:
+            max_batches = max((steps - steps_done) // STEPS_PER_ENCODED_BATCH, 1)
+        config = self._config_ignoring_slivers(SLIVER_SEARCH_SHARE * encoding_s)
+        seed = (self._request.seed, steps_done, 1)  # the last part sets it apart from the quick stage's
+        batches = islice(BatchStream(config, seed), max_batches)
         with tqdm(desc="Encoding", unit=" windows", leave=False, disable=None) as bar:
 
-            def goes_on() -> bool:
+            def should_continue() -> bool:
                 bar.update(len(cache) - bar.n)
-                return bool(order.steps) or time.monotonic() < deadline_s
+                return bool(steps) or time.monotonic() < deadline_s
 
             try:
-                cache.fill(batches, goes_on, self._hardware.threads)
+                cache.fill(batches, should_continue, self._hardware.threads)
             except KeyboardInterrupt:
-                self._say(STOPPED)
+                self._report(STOPPED_MESSAGE)
                 raise
         return cache
 
-    def _finish(self, quick: onnx.ModelProto, network: Network, trial: Trial, trial_s: float) -> StrongResult:
+    def _config_ignoring_slivers(self, time_limit_s: float) -> TrainConfig:
+        training_set = self._config.training_set
+        if not training_set.shows_nests:
+            return self._config
+        shipped = Model.load(threads=self._hardware.threads)
+        return replace(self._config, training_set=ignore_unlabelled_slivers(training_set, shipped, time_limit_s))
+
+    def _export(
+        self, quick: onnx.ModelProto, network: Network, validation: ValidationSet, time_limit_s: float
+    ) -> StrongResult:
+        """Sets the thresholds, and keeps the strong network unless validation shows it to do harm."""
         graph = model_file.export_strong(network)
-
-        def calibrated(thresholds: list[float]) -> onnx.ModelProto:
-            form = self._form.model_copy(update={"thresholds": thresholds, "steepness": network.head.steepness})
-            return model_file.with_strong(quick, model_file.described(graph, form, network))
-
         # A few frames of one barn say less of where an egg begins than the shipped model's many scenes did.
-        inherited = self._start.thresholds if trial.of_nests else None
-        if inherited and not trial.wholes:
-            return StrongResult(calibrated(inherited), UNKNOWN_ACCURACY)
-        with TemporaryDirectory() as folder:
-            path = Path(folder, "trial.onnx")
-            model_file.save(path, model_file.with_strong(quick, model_file.described(graph, self._form)))
-            model = Model.load(path, self._hardware.threads)
-        tried, scores = self._try(model, trial.wholes or trial.views, trial_s)
-        # The strong network seldom mistakes a species, so it needs no stricter threshold against false alarms.
-        rule = at_best_f if trial.rule is against_false_alarms else trial.rule
-        both = calibrated(inherited or list(map(rule, scores.classes.values())))
-        if not trial.wholes or scores.map50 is None:
-            return StrongResult(both, UNKNOWN_ACCURACY)
-        alone = self._try(model.quick, tried, trial_s)[1].map50 or 0
-        report = f"With the strong network, mAP50 on {len(tried)} held-out pictures is {scores.map50:.1%}"
-        report += f", against {alone:.1%} without."
-        if not trial.of_nests and scores.map50 < alone - MAX_AP50_LOSS:
-            return StrongResult(quick, f"{report} It is left out. More --minutes would help it.")
-        return StrongResult(both, report)
+        inherited = self._initial.thresholds if validation.shows_nests else None
+        if inherited and not validation.held_out:
+            return StrongResult(self._calibrated(quick, graph, network, inherited), UNKNOWN_ACCURACY)
 
-    def _try(self, model: Model, examples: list[Example], trial_s: float) -> tuple[list[Example], Scores]:
-        """Scores as many of the examples as there is time for."""
-        deadline_s = time.monotonic() + trial_s
-        found = []
-        for example in examples[:MOST_TRIED]:
-            found += model.detect_whole([example.image], TRIAL_FLOOR)
-            if len(found) >= LEAST_TRIED and not self._order.steps and time.monotonic() > deadline_s:
+        model = self._load_uncalibrated(quick, graph)
+        samples = validation.held_out or validation.views
+        scores = self._score(model, samples, time_limit_s)
+        thresholds = inherited or _thresholds(validation, scores)
+        combined = self._calibrated(quick, graph, network, thresholds)
+        if not validation.held_out or scores.map50 is None:
+            return StrongResult(combined, UNKNOWN_ACCURACY)
+        quick_map50 = self._score(model.quick, samples[: scores.pictures], time_limit_s).map50 or 0
+        summary = (
+            f"With the strong network, mAP50 on {scores.pictures} held-out pictures is {scores.map50:.1%}, "
+            f"against {quick_map50:.1%} without."
+        )
+        if _does_harm(validation, scores.map50, quick_map50):
+            return StrongResult(quick, f"{summary} It is left out. More --minutes would help it.")
+        return StrongResult(combined, summary)
+
+    def _calibrated(
+        self, quick: onnx.ModelProto, graph: onnx.ModelProto, network: Network, thresholds: list[float]
+    ) -> onnx.ModelProto:
+        model_format = self._format.model_copy(update={"thresholds": thresholds, "steepness": network.head.steepness})
+        return model_file.with_strong(quick, model_file.with_metadata(graph, model_format, network))
+
+    def _load_uncalibrated(self, quick: onnx.ModelProto, graph: onnx.ModelProto) -> Model:
+        with TemporaryDirectory() as folder:
+            path = Path(folder, "uncalibrated.onnx")
+            model_file.save(path, model_file.with_strong(quick, model_file.with_metadata(graph, self._format)))
+            return Model.load(path, self._hardware.threads)
+
+    def _score(self, model: Model, samples: list[TrainingSample], time_limit_s: float) -> Scores:
+        """Scores the first samples, as many as there is time for. A run of a given number of steps has no limit."""
+        deadline_s = time.monotonic() + time_limit_s
+        detections = []
+        for sample in samples[:MAX_VALIDATED_PICTURES]:
+            detections += model.detect_whole([sample.image], MIN_SCORE)
+            is_out_of_time = not self._request.steps and time.monotonic() > deadline_s
+            if is_out_of_time and len(detections) >= MIN_VALIDATED_PICTURES:
                 break
-        tried = examples[: len(found)]
-        return tried, score([labels_of(example, model.classes) for example in tried], found, model.classes)
+        return score_samples(samples[: len(detections)], detections, model.classes)
+
+
+def _initial_strong_network(request: TrainRequest, classes: list[str]) -> InitialStrongNetwork:
+    """Starts from the strong network of `--start`, or else the shipped one. With `--backbone`, only a stem is kept."""
+    network = StrongNetwork(len(classes))
+    if request.backbone:
+        _, shipped_quick = model_file.read(SHIPPED)
+        network.backbone.load_state_dict(shipped_quick.backbone.state_dict(), strict=False)
+        return InitialStrongNetwork(network, None)
+    source_format, source = _strong_source(request.start)
+    source_ids = [nearest_class(name, source_format.classes) for name in classes]
+    network.transfer_from(source, source_ids)
+    thresholds = [source_format.thresholds[class_id] for class_id in source_ids if class_id is not None]
+    if len(thresholds) < len(classes):
+        return InitialStrongNetwork(network, None)
+    return InitialStrongNetwork(network, thresholds)
+
+
+def _strong_source(start: Path | None) -> tuple[NativeFormat, Network]:
+    if start and (own := model_file.read_strong(start)):
+        return own
+    shipped = model_file.read_strong(SHIPPED)
+    assert shipped, "the shipped model has a strong network"
+    return shipped
+
+
+def _input_sizes(quick_config: TrainConfig) -> StrongInputSizes:
+    quick_px = quick_config.model_format.whole_px
+    if quick_config.training_set.shows_nests:
+        return StrongInputSizes(NEST_WINDOW_PX, NEST_OVERVIEW_PX, max(quick_px, NEST_DETAIL_PX))
+    if quick_config.training_set.shows_close_ups:
+        return StrongInputSizes(CLOSE_UP_WINDOW_PX, CLOSE_UP_WINDOW_PX, CLOSE_UP_DETAIL_PX)
+    side_px = max(round(quick_px * SMALL_OBJECT_SCALE / STRIDE_PX), 2) * STRIDE_PX
+    return StrongInputSizes(side_px, side_px, side_px)
+
+
+def _detection_format(quick_config: TrainConfig, sizes: StrongInputSizes) -> NativeFormat:
+    """Returns the strong network's metadata, with thresholds that leave its scores raw."""
+    classes = quick_config.training_set.classes
+    return NativeFormat(
+        arch="strong",
+        encoder="dinov2-small",
+        classes=classes,
+        crop_px=sizes.overview_px,
+        whole_px=sizes.detail_px,
+        thresholds=[CONFIDENT_SCORE] * len(classes),
+        overlap=quick_config.model_format.overlap,
+        exclusive=quick_config.model_format.exclusive,
+        quick_weight=quick_config.recipe.strong.quick_weight,
+    )
+
+
+def _thresholds(validation: ValidationSet, scores: Scores) -> list[float]:
+    rule = validation.threshold_rule
+    if rule is against_false_alarms:  # the strong network seldom mistakes a species, so it needs no stricter one
+        rule = at_best_f
+    return [rule(result) for result in scores.classes.values()]
+
+
+def _does_harm(validation: ValidationSet, strong_map50: float, quick_map50: float) -> bool:
+    """Returns whether to leave the strong network out. For nests it always stays."""
+    return not validation.shows_nests and strong_map50 < quick_map50 - MAX_AP50_LOSS

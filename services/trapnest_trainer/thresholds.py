@@ -1,4 +1,4 @@
-"""Where a model's raw scores are cut. That depends on what its mistakes cost."""
+"""Chooses a class's score threshold from its precision-recall curve. The rule depends on what a mistake costs."""
 
 from collections.abc import Callable
 
@@ -7,36 +7,39 @@ import numpy as np
 from trapnest.messages import CONFIDENT_SCORE
 from trapnest.vision.scoring import ClassScore
 
-Rule = Callable[[ClassScore], float]
+ThresholdRule = Callable[[ClassScore], float]
 
-FLAT_F = 0.02
-THRESHOLD_RANGE = (0.15, 0.75)  # a best F beyond these is an accident of a small sample
-ALARM_BETA = 0.5  # a bird that one look misses is seen by the next, but a false alarm is not taken back
+PLATEAU_F = 0.02  # an F-score this near the best is as good
+MIN_THRESHOLD = 0.15  # a best F-score beyond these two is an accident of a small sample
+MAX_THRESHOLD = 0.75
+FALSE_ALARM_BETA = 0.5  # a bird that one look misses is seen by the next, but a false alarm is not taken back
 
 
 def at_best_f(result: ClassScore, beta: float = 1) -> float:
-    """F is flat around its best, and just where it peaks is chance. The middle of the flat has a margin both ways."""
+    """Returns the middle of the plateau around the best F-beta score. Just where the score peaks is chance."""
     if not result.best_f:
         return CONFIDENT_SCORE
     _, precision, recall, _ = result.curve.T
-    f = (1 + beta**2) * precision * recall / np.maximum(beta**2 * precision + recall, 1e-9)
-    flat = np.flatnonzero(f >= f.max() - FLAT_F)
-    return _midway(result, flat[0], flat[-1] + 1)
+    f_beta = (1 + beta**2) * precision * recall / np.maximum(beta**2 * precision + recall, 1e-9)
+    plateau = np.flatnonzero(f_beta >= f_beta.max() - PLATEAU_F)
+    return _midway_between_rows(result, plateau[0], plateau[-1] + 1)
 
 
 def against_false_alarms(result: ClassScore) -> float:
-    return at_best_f(result, ALARM_BETA)
+    """Returns a threshold that favours precision over recall."""
+    return at_best_f(result, FALSE_ALARM_BETA)
 
 
-def for_a_true_total(result: ClassScore) -> float:
-    """As many are imagined as are missed, which is where precision meets recall."""
+def at_break_even(result: ClassScore) -> float:
+    """Returns the threshold where precision meets recall. False boxes then make up for misses, so totals are true."""
     if not result.best_f:
         return CONFIDENT_SCORE
     _, precision, recall, _ = result.curve.T
-    last = int(np.flatnonzero(precision >= recall).max(initial=0))
-    return _midway(result, last, last + 1)
+    last_row = int(np.flatnonzero(precision >= recall).max(initial=0))
+    return _midway_between_rows(result, last_row, last_row + 1)
 
 
-def _midway(result: ClassScore, first: int, second: int) -> float:
+def _midway_between_rows(result: ClassScore, first_row: int, second_row: int) -> float:
     scores = np.append(result.curve[:, 0], 0)
-    return round(float(np.clip((scores[first] + scores[second]) / 2, *THRESHOLD_RANGE)), 3)
+    midpoint = (scores[first_row] + scores[second_row]) / 2
+    return round(float(np.clip(midpoint, MIN_THRESHOLD, MAX_THRESHOLD)), 3)

@@ -1,174 +1,154 @@
-"""A training run, from folders of labelled pictures to one model file."""
+"""Runs a whole training, from folders of labelled pictures to one model file."""
 
 import time
-from collections.abc import Callable
 from tempfile import TemporaryFile
 
 import cv2
 import numpy as np
 import torch
-from torch.utils.data import DataLoader
 
 from trapnest.errors import InputError
 from trapnest.vision.datasets import read_dataset
 from trapnest_trainer import model_file
-from trapnest_trainer.checkpoint import Checkpoint
-from trapnest_trainer.feed import Feed, box_shapes
-from trapnest_trainer.finishing import Candidate, Trial, best_form
-from trapnest_trainer.hardware import GPU_BATCH_SCALE, Hardware
-from trapnest_trainer.loop import Learner, Tally
+from trapnest_trainer.config import TrainConfig
+from trapnest_trainer.data.loader import sample_box_sizes
+from trapnest_trainer.data.training_set import TrainingSet, build_training_set
+from trapnest_trainer.hardware import TrainingHardware
+from trapnest_trainer.initialisation import InitialNetwork, Pretraining, initial_format, initial_network
 from trapnest_trainer.networks import ARCHITECTURES
-from trapnest_trainer.networks.anchor_head import AnchorHead
-from trapnest_trainer.photos import Album, gather
+from trapnest_trainer.networks.heads.anchor import AnchorHead
+from trapnest_trainer.quick_stage import QuickStage
+from trapnest_trainer.randomness import Rng
 from trapnest_trainer.recipes import RECIPES, Recipe
-from trapnest_trainer.request import DEFAULT_ARCH, TrainRequest
-from trapnest_trainer.scenes.studio import Roles
-from trapnest_trainer.starting import Knowledge, Start, describe, starting_point
+from trapnest_trainer.request import DEFAULT_ARCH, Reporter, TrainRequest
+from trapnest_trainer.scenes.generator import SceneClasses
 from trapnest_trainer.strong_stage import StrongStage
-from trapnest_trainer.syllabus import Syllabus
+from trapnest_trainer.validation import build_validation_set
 
-Say = Callable[[str], None]
-
-FEW_PICTURES = 30  # so few are soon learnt by heart, unless twice the usual share is scenes
-MIN_TRAINING_SHARE = 0.25  # of the minutes, even where reading and finishing leave less
+SMALL_SET_PICTURES = 30  # fewer are soon overfitted, unless twice the usual share of windows is synthetic
 
 
-def train(order: TrainRequest, started: float, say: Say = print) -> None:
-    """`started` is the monotonic time from which the order's minutes count."""
-    _check(order)
+def train(request: TrainRequest, started_s: float, report: Reporter = print) -> None:
+    """Trains a model and writes it to `request.out`. The request's minutes count from the monotonic `started_s`."""
+    _check_request(request)
     cv2.setNumThreads(1)  # on pictures this small, its threads only get in torch's way
-    torch.manual_seed(order.seed)
-    random = np.random.default_rng(order.seed)
-    album = _read(order, random, say)
-    hardware = Hardware.find(order.threads)
-    start = starting_point(order, album, hardware.on_gpu, say)
-    form, recipe = describe(start, order, album), _recipe_name(order, start, album)
-    pace = RECIPES[recipe].onward_pace if start.knowledge is Knowledge.MODEL else 1
-    scenes = _scene_share(order, RECIPES[recipe], album)
-    syllabus = Syllabus(album, form, RECIPES[recipe], scenes, pace, start.knowledge is Knowledge.NOTHING)
-    if isinstance(start.network.head, AnchorHead) and start.knowledge is not Knowledge.MODEL:
-        start.network.head.fit_anchors(box_shapes(syllabus))
-    narrowed = f" at --width {form.width}" if form.width < 1 else ""
-    say(f"Training {form.arch}{narrowed} by the {recipe} recipe, from {start.origin}, on {hardware}.")
-    say(f"Whole pictures are scaled to {form.whole_px} px; {syllabus.scene_share:.0%} of windows are generated scenes.")
-    trial = Trial.of(syllabus, random)
-    learner = Learner(start.network, syllabus, hardware)
-    strong_share = _strong_share(order, start, syllabus.recipe)
-    budget_s = order.minutes * 60
-    quick_s = (1 - strong_share) * budget_s
-    _learn(order, learner, syllabus, hardware, trial, quick_s, time.monotonic() - started, say)
-    torch.set_num_threads(1)
-    network = learner.best.cpu()
-    best = best_form(network, form, trial, order.int8)
-    history = {
-        "start": start.origin,
-        "data": [folder.resolve().name for folder in order.data],
-        "recipe": recipe,
-        "steps": learner.tally.steps,
-        "precision": best.precision,
-    }
-    calibration = {"thresholds": best.thresholds, "steepness": network.head.steepness}
-    form = form.model_copy(update={**calibration, "training": history})
-    model = model_file.described(best.graph, form, network)
-    say(_verdict(best))
-    checkpoints = [Checkpoint(order, syllabus)]
+    torch.manual_seed(request.seed)
+    rng = np.random.default_rng(request.seed)
+
+    training_set = _read_training_set(request, rng, report)
+    hardware = TrainingHardware.detect(request.threads)
+    initial = initial_network(request, training_set, hardware.on_gpu, report)
+    recipe_name = _recipe_name(request, initial.arch, training_set)
+    config = _config(request, initial, training_set, RECIPES[recipe_name])
+    _fit_new_anchors(initial, config)
+    _report_plan(config, recipe_name, initial.origin, hardware, report)
+    validation = build_validation_set(config, rng)
+
+    budget_s = request.minutes * 60
+    strong_share = _strong_share(request, initial.arch, config.recipe)
+    provenance = {"start": initial.origin, "data": request.dataset_names, "recipe": recipe_name}
+    quick_stage = QuickStage(request, config, hardware, provenance, report)
+    model, precision = quick_stage.run(initial.network, validation, (1 - strong_share) * budget_s, started_s)
+    checkpoints = [quick_stage.checkpoint]
     if strong_share:
-        stage = StrongStage(order, syllabus, hardware, say)
-        model, report = stage.run(model, trial, budget_s - (time.monotonic() - started))
-        say(report)
-        checkpoints.append(stage.checkpoint)
-    model_file.save(order.out, model)
+        strong_stage = StrongStage(request, config, hardware, report)
+        model, summary = strong_stage.run(model, validation, budget_s - (time.monotonic() - started_s))
+        report(summary)
+        checkpoints.append(strong_stage.checkpoint)
+
+    model_file.save(request.out, model)
     for checkpoint in checkpoints:
         checkpoint.path.unlink()
-    say(f"Wrote {order.out} ({best.precision}, {order.out.stat().st_size / 1e6:.1f} MB).")
+    report(f"Wrote {request.out} ({precision}, {request.out.stat().st_size / 1e6:.1f} MB).")
 
 
-def _check(order: TrainRequest) -> None:
-    """Find now what would otherwise waste the whole run."""
-    if order.arch not in (None, *ARCHITECTURES):
-        raise InputError(f"there is no --arch {order.arch}. Choose from: {', '.join(ARCHITECTURES)}.")
-    if order.recipe not in (None, *RECIPES):
-        raise InputError(f"there is no --recipe {order.recipe}. Choose from: {', '.join(RECIPES)}.")
-    if order.out.is_dir():
-        raise InputError(f"--out {order.out} is a folder. Name a file, such as {order.out / 'barn.onnx'}.")
-    order.out.parent.mkdir(parents=True, exist_ok=True)
-    TemporaryFile(dir=order.out.parent).close()
+def _check_request(request: TrainRequest) -> None:
+    """Finds at the start what would otherwise waste the whole run."""
+    if request.arch not in (None, *ARCHITECTURES):
+        raise InputError(f"there is no --arch {request.arch}. Choose from: {', '.join(ARCHITECTURES)}.")
+    if request.recipe not in (None, *RECIPES):
+        raise InputError(f"there is no --recipe {request.recipe}. Choose from: {', '.join(RECIPES)}.")
+    if request.out.is_dir():
+        raise InputError(f"--out {request.out} is a folder. Name a file, such as {request.out / 'barn.onnx'}.")
+    request.out.parent.mkdir(parents=True, exist_ok=True)
+    TemporaryFile(dir=request.out.parent).close()  # fails if the folder cannot be written to
 
 
-def _read(order: TrainRequest, random: np.random.Generator, say: Say) -> Album:
-    datasets = [read_dataset(folder) for folder in order.data]
+def _read_training_set(request: TrainRequest, rng: Rng, report: Reporter) -> TrainingSet:
+    datasets = [read_dataset(folder) for folder in request.data]
     for dataset in datasets:
-        say(dataset.report())
-    album = gather(datasets, order.by_kind, random)
-    for note in album.notes:
-        say(note)
-    say(f"Learning {', '.join(album.classes)} from {len(album.train)} pictures; {len(album.validation)} are held out.")
-    return album
+        report(dataset.report())
+    training_set = build_training_set(datasets, request.by_kind, rng)
+    for note in training_set.notes:
+        report(note)
+    classes = ", ".join(training_set.classes)
+    report(f"Learning {classes} from {len(training_set.train)} pictures; {len(training_set.validation)} are held out.")
+    return training_set
 
 
-def _recipe_name(order: TrainRequest, start: Start, album: Album) -> str:
-    for_the_data = "quick" if album.of_nests else "close-up" if album.close_ups else "small"
-    return order.recipe or ARCHITECTURES[start.arch].recipe or for_the_data
+def _recipe_name(request: TrainRequest, arch: str, training_set: TrainingSet) -> str:
+    if request.recipe:
+        return request.recipe
+    if architecture_recipe := ARCHITECTURES[arch].recipe:
+        return architecture_recipe
+    if training_set.shows_nests:
+        return "quick"
+    if training_set.shows_close_ups:
+        return "close-up"
+    return "small"
 
 
-def _scene_share(order: TrainRequest, recipe: Recipe, album: Album) -> float:
-    if Roles.among(album.classes):
-        usual = recipe.scene_share * (2 if len(album.train) < FEW_PICTURES else 1)
-        return usual if order.scenes is None else order.scenes
-    if order.scenes:
-        raise InputError(
-            "generated scenes need one class for eggs and at most one for birds. Add --by-kind, or leave --scenes out."
-        )
-    return 0
+def _config(request: TrainRequest, initial: InitialNetwork, training_set: TrainingSet, recipe: Recipe) -> TrainConfig:
+    is_fine_tuning = initial.pretraining is Pretraining.WHOLE_MODEL
+    return TrainConfig(
+        training_set=training_set,
+        model_format=initial_format(initial, request, training_set),
+        recipe=recipe,
+        scene_share=_scene_share(request, recipe, training_set),
+        learning_rate_factor=recipe.fine_tuning_rate_factor if is_fine_tuning else 1,
+        from_scratch=initial.pretraining is Pretraining.NONE,
+    )
 
 
-def _strong_share(order: TrainRequest, start: Start, recipe: Recipe) -> float:
-    """Someone who chooses another network or backbone wants to see that one's results."""
-    if order.strong is not None:
-        return order.strong
-    is_default = start.arch == DEFAULT_ARCH and order.pretrained and not order.backbone
-    return recipe.strong.time_share if is_default else 0
+def _scene_share(request: TrainRequest, recipe: Recipe, training_set: TrainingSet) -> float:
+    if SceneClasses.among(training_set.classes) is None:
+        if request.scenes:
+            raise InputError(
+                "generated scenes need one class for eggs and at most one for birds. "
+                "Add --by-kind, or leave --scenes out."
+            )
+        return 0
+    if request.scenes is not None:
+        return request.scenes
+    if len(training_set.train) < SMALL_SET_PICTURES:
+        return 2 * recipe.scene_share
+    return recipe.scene_share
 
 
-def _learn(
-    order: TrainRequest,
-    learner: Learner,
-    syllabus: Syllabus,
-    hardware: Hardware,
-    trial: Trial,
-    budget_s: float,
-    preparing_s: float,
-    say: Say,
+def _fit_new_anchors(initial: InitialNetwork, config: TrainConfig) -> None:
+    """Fits an anchor head's anchors to the data, unless its weights were trained with the anchors that it has."""
+    head = initial.network.head
+    if isinstance(head, AnchorHead) and initial.pretraining is not Pretraining.WHOLE_MODEL:
+        head.fit_anchors(sample_box_sizes(config))
+
+
+def _strong_share(request: TrainRequest, arch: str, recipe: Recipe) -> float:
+    """Returns the strong network's share of the time. Whoever chooses another network wants that one's results."""
+    if request.strong is not None:
+        return request.strong
+    is_default_network = arch == DEFAULT_ARCH and request.pretrained and not request.backbone
+    return recipe.strong.time_share if is_default_network else 0
+
+
+def _report_plan(
+    config: TrainConfig, recipe_name: str, origin: str, hardware: TrainingHardware, report: Reporter
 ) -> None:
-    checkpoint = Checkpoint(order, syllabus)
-    checkpoint.resume(learner, say)
-
-    def progress(tally: Tally) -> float:
-        if not budget_s:
-            return 1
-        if order.steps:
-            return tally.steps / order.steps
-        finishing_s = trial.expected_s(syllabus.form, tally.pixels / tally.seconds)
-        training_s = max(budget_s - preparing_s - finishing_s, MIN_TRAINING_SHARE * budget_s)
-        return max(tally.seconds / training_s, tally.pixels / syllabus.most_pixels)
-
-    on_gpu = hardware.on_gpu
-    feed = Feed(syllabus, (order.seed, learner.tally.steps), GPU_BATCH_SCALE if on_gpu else 1)
-    batches = DataLoader(feed, None, num_workers=hardware.threads if on_gpu else 0, pin_memory=on_gpu)
-    checkpoint.run(learner, batches, progress, say)
-    if not order.steps and learner.tally.pixels >= syllabus.most_pixels:
-        say("Finished with time to spare: more training would only learn these pictures by heart. More pictures help.")
-    if learner.stopped_early:
-        say("Stopped early, since the held-out loss no longer fell. The model is that of its lowest.")
-
-
-def _verdict(best: Candidate) -> str:
-    lines = [
-        f"Thresholds: {', '.join(f'{n} {t}' for n, t in zip(best.overall.classes, best.thresholds, strict=True))}."
-    ]
-    if best.held_out is None:
-        lines.append("No picture was held out, so accuracy is unknown. Measure it on others with `trapnest eval`.")
-    else:
-        aps = (f"{name} {each.ap50:.1%}" for name, each in best.held_out.classes.items() if each.ap50 is not None)
-        lines.append(f"AP50 on {best.held_out.pictures} held-out pictures: {', '.join(aps) or 'none has a label'}.")
-    return "\n".join(lines)
+    model_format = config.model_format
+    network = model_format.arch
+    if model_format.width < 1:
+        network += f" at --width {model_format.width}"
+    report(f"Training {network} by the {recipe_name} recipe, from {origin}, on {hardware}.")
+    report(
+        f"Whole pictures are scaled to {model_format.whole_px} px; "
+        f"{config.scene_share:.0%} of windows are generated scenes."
+    )

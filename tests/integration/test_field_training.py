@@ -1,4 +1,4 @@
-"""`trapnest train` on what is not a nest: fruit on trees, and wild birds."""
+"""Tests `trapnest train` on what is not a nest: fruit on trees, and wild birds."""
 
 import cv2
 import numpy as np
@@ -11,27 +11,27 @@ from trapnest.vision.native import NativeFormat
 from trapnest.vision.scoring import score
 from trapnest_cli.main import main
 from trapnest_trainer import thresholds
-from trapnest_trainer.early_stopping import CHECKS, Patience
-from trapnest_trainer.photos import gather
+from trapnest_trainer.config import TrainConfig
+from trapnest_trainer.data.training_set import build_training_set
+from trapnest_trainer.early_stopping import CHECKS_PER_RUN, EarlyStopping
 from trapnest_trainer.recipes import RECIPES
-from trapnest_trainer.syllabus import Syllabus
-from trapnest_trainer.windows import windows_for
+from trapnest_trainer.windows import sampler_for
 
 torch = pytest.importorskip("torch")
 
 from trapnest_trainer import loop, model_file  # noqa: E402
-from trapnest_trainer.feed import Feed  # noqa: E402
+from trapnest_trainer.data.loader import BatchStream  # noqa: E402
 from trapnest_trainer.networks import backbones  # noqa: E402
 
 
 def write_orchard(folder, photos, size, radius, fruit):
     """Red discs on green, on a jittered grid so that none touch."""
-    random = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     folder.mkdir(exist_ok=True)
     for index in range(photos):
-        image = cv2.resize(random.integers((20, 90, 20), (60, 160, 70), (12, 16, 3)).astype(np.uint8), size)
+        image = cv2.resize(rng.integers((20, 90, 20), (60, 160, 70), (12, 16, 3)).astype(np.uint8), size)
         cells = np.mgrid[: size[0] // (4 * radius), : size[1] // (4 * radius)].reshape(2, -1).T
-        centres = (random.permutation(cells)[:fruit] * 4 + 2) * radius + random.integers(-radius, radius, (fruit, 2))
+        centres = (rng.permutation(cells)[:fruit] * 4 + 2) * radius + rng.integers(-radius, radius, (fruit, 2))
         for centre in centres:
             cv2.circle(image, centre.tolist(), radius, (30, 30, 220), -1)
         cv2.imwrite(str(folder / f"{index}.jpg"), image)
@@ -62,10 +62,10 @@ def offline(monkeypatch):
 
 def test_full_size_photos_are_cut_into_tiles_whose_boxes_lie_on_their_fruit(tmp_path):
     dataset = read_dataset(write_orchard(tmp_path, 2, (3000, 2000), 14, 80))
-    album = gather([dataset], False, np.random.default_rng(0))
-    assert album.picture_px == pytest.approx(640 * 28 / 18, abs=2)
-    assert sum(len(photo.kinds) for photo in album.train) >= 160
-    for tile in (photo.load() for photo in album.train):
+    training_set = build_training_set([dataset], False, np.random.default_rng(0))
+    assert training_set.picture_px == pytest.approx(640 * 28 / 18, abs=2)
+    assert sum(len(photo.class_ids) for photo in training_set.train) >= 160
+    for tile in (photo.load() for photo in training_set.train):
         red = (tile.image[..., 2] > 150).astype(np.uint8)
         for left, top, right, bottom in tile.corners.round().astype(int):
             assert red[top:bottom, left:right].mean() > 0.4
@@ -84,44 +84,50 @@ def test_a_farm_with_no_network_still_learns_close_ups_and_is_told(tmp_path, off
     portraits = write_orchard(tmp_path / "portraits", 3, (320, 240), 50, 1)
     assert train(portraits, "--steps", 2, "--out", tmp_path / "m.onnx", strong=0.5) == 0
     assert Model.load(tmp_path / "m.onnx").is_strong
-    form, _ = model_file.read(tmp_path / "m.onnx")
+    model_format, _ = model_file.read(tmp_path / "m.onnx")
     assert f"{offline[0]} could not be downloaded" in capsys.readouterr().out
-    assert (form.training["start"], form.training["recipe"], form.tile_px) == ("the shipped model", "close-up", None)
+    assert (model_format.training["start"], model_format.training["recipe"], model_format.tile_px) == (
+        "the shipped model",
+        "close-up",
+        None,
+    )
 
 
-def syllabus_of(folder, recipe, whole_px):
-    album = gather([read_dataset(folder)], False, np.random.default_rng(0))
-    form = NativeFormat(arch="nest", classes=album.classes, crop_px=96, whole_px=whole_px, thresholds=[0.5])
-    return Syllabus(album, form, RECIPES[recipe], 0, 1)
+def config_of(folder, recipe, whole_px):
+    training_set = build_training_set([read_dataset(folder)], False, np.random.default_rng(0))
+    model_format = NativeFormat(
+        arch="nest", classes=training_set.classes, crop_px=96, whole_px=whole_px, thresholds=[0.5]
+    )
+    return TrainConfig(training_set, model_format, RECIPES[recipe], 0, 1)
 
 
 def test_portraits_also_teach_empty_ground_far_birds_and_company_and_every_bird_shown_has_a_box(tmp_path):
-    windows = windows_for(
-        syllabus_of(write_orchard(tmp_path, 4, (320, 240), 50, 1), "close-up", 192), np.random.default_rng(0)
+    sampler = sampler_for(
+        config_of(write_orchard(tmp_path, 4, (320, 240), 50, 1), "close-up", 192), np.random.default_rng(0)
     )
-    drawn = [windows.draw((192, 160))[0] for _ in range(150)]
-    counts, sizes = [len(each.kinds) for each in drawn], np.concatenate([each.box_sizes for each in drawn])
+    drawn = [sampler.sample((192, 160)).window for _ in range(150)]
+    counts, sizes = [len(each.class_ids) for each in drawn], np.concatenate([each.box_sizes for each in drawn])
     assert (min(counts), max(counts) > 2, sizes.min() < 20, sizes.max() > 80) == (0, True, True, True)
     for window in drawn:
         red = (window.image[..., 2] > 190) & (window.image[..., 1] < 60)
-        for left, top, right, bottom in np.vstack([window.corners, window.doubtful[:, :4]]).round().astype(int):
+        for left, top, right, bottom in np.vstack([window.corners, window.ignored[:, :4]]).round().astype(int):
             red[max(top - 2, 0) : bottom + 2, max(left - 2, 0) : right + 2] = False
         assert red.sum() < 0.12 * 90**2  # a sliver at the window's edge is taught as ground
 
 
-@pytest.mark.parametrize(("recipe", "sheets"), [("small", True), ("goose", False)])
-def test_boxes_lie_on_their_fruit_in_a_sheet_of_windows_and_yolov4_gets_no_sheets(tmp_path, recipe, sheets):
-    syllabus = syllabus_of(write_orchard(tmp_path, 3, (320, 320), 8, 12), recipe, 320)
-    (pictures,), truth = next(iter(Feed(syllabus, (0,))))
-    assert pictures.shape[2:] == ((384, 384) if sheets else (256, 320))
-    columns, rows = ((truth.corners[:, :2] + truth.corners[:, 2:]) / 2)[truth.sure].long().T
-    red, green, _ = pictures[truth.picture[truth.sure], :, rows, columns].T
+@pytest.mark.parametrize(("recipe", "mosaic"), [("small", True), ("goose", False)])
+def test_boxes_lie_on_their_fruit_in_a_mosaic_of_windows_and_yolov4_gets_no_mosaic(tmp_path, recipe, mosaic):
+    config = config_of(write_orchard(tmp_path, 3, (320, 320), 8, 12), recipe, 320)
+    (pictures,), targets = next(iter(BatchStream(config, (0,))))
+    assert pictures.shape[2:] == ((384, 384) if mosaic else (256, 320))
+    columns, rows = ((targets.corners[:, :2] + targets.corners[:, 2:]) / 2)[targets.is_positive].long().T
+    red, green, _ = pictures[targets.image_index[targets.is_positive], :, rows, columns].T
     assert len(red) > 20
     assert (red > green + 1).all()
 
 
-def test_a_run_on_portraits_ends_before_it_has_them_by_heart(tmp_path, offline, monkeypatch, capsys):
-    monkeypatch.setattr("trapnest_trainer.syllabus.FEWEST_IN_AN_EPOCH", 1)
+def test_a_run_on_portraits_ends_before_it_overfits(tmp_path, offline, monkeypatch, capsys):
+    monkeypatch.setattr("trapnest_trainer.config.MIN_EPOCH_PICTURES", 1)
     portraits = write_orchard(tmp_path / "portraits", 2, (320, 240), 50, 1)
     assert train(portraits, "--minutes", 600, "--size", 96, "--out", tmp_path / "m.onnx") == 0
     assert "time to spare" in capsys.readouterr().out
@@ -130,35 +136,38 @@ def test_a_run_on_portraits_ends_before_it_has_them_by_heart(tmp_path, offline, 
 
 @pytest.mark.parametrize(("arch", "name"), [("yolov3-se", "darknet53"), ("yolov4", "cspdarknet53")])
 def test_at_full_width_a_paper_s_network_asks_for_its_pretrained_backbone(arch, name, tmp_path, offline, monkeypatch):
-    monkeypatch.setattr("trapnest_trainer.starting._new", _only_asking)
+    monkeypatch.setattr("trapnest_trainer.initialisation._build_new", _only_asking)
     with pytest.raises(SystemExit):
         train(write_orchard(tmp_path, 1, (64, 64), 8, 1), "--arch", arch, "--width", 1, "--out", tmp_path / "m.onnx")
     assert offline[0].startswith(f"{name}.")
 
 
-def _only_asking(arch, design):
-    if not design.pretrained:
+def _only_asking(arch, spec):
+    if not spec.pretrained:
         raise SystemExit
-    backbones.from_timm(design.backbone, True)
+    backbones.timm_backbone(spec.backbone, True)
 
 
 def test_the_jujube_recipe_stops_early_and_keeps_the_model_of_the_lowest_loss(tmp_path, monkeypatch, capsys):
-    improves, losses, kept = Patience.improves, iter([3, 2, 2.5, 2.1, 2.2, 2.3, 2.4, 0]), []
-    check = loop.Learner._check
+    record, losses, kept = EarlyStopping.record, iter([3, 2, 2.5, 2.1, 2.2, 2.3, 2.4, 0]), []
+    check = loop.TrainingLoop._validate
 
-    def check_and_keep(learner, *arguments):
-        check(learner, *arguments)
-        kept.append(learner._average.head.outputs[0].bias.clone())
+    def check_and_keep(training, *arguments):
+        check(training, *arguments)
+        kept.append(training._ema.head.outputs[0].bias.clone())
 
-    monkeypatch.setattr(Patience, "improves", lambda patience, _, done: improves(patience, next(losses), done))
-    monkeypatch.setattr(loop.Learner, "_check", check_and_keep)
-    monkeypatch.setattr("trapnest_trainer.feed.BATCH_AREA_PX", 1)
-    monkeypatch.setattr("trapnest_trainer.feed.SIZED_BOXES", 20)
+    monkeypatch.setattr(EarlyStopping, "record", lambda stopping, _, done: record(stopping, next(losses), done))
+    monkeypatch.setattr(loop.TrainingLoop, "_validate", check_and_keep)
+    monkeypatch.setattr("trapnest_trainer.data.loader.BATCH_AREA_PX", 1)
+    monkeypatch.setattr("trapnest_trainer.data.loader.ANCHOR_SAMPLE_BOXES", 20)
     orchard, out = write_orchard(tmp_path / "orchard", 2, (128, 128), 8, 5), tmp_path / "m.onnx"
-    assert train(orchard, "--arch", "yolov3-se", "--width", 0.1, "--size", 64, "--steps", 2 * CHECKS, "--out", out) == 0
-    form, network = model_file.read(out)
+    assert (
+        train(orchard, "--arch", "yolov3-se", "--width", 0.1, "--size", 64, "--steps", 2 * CHECKS_PER_RUN, "--out", out)
+        == 0
+    )
+    model_format, network = model_file.read(out)
     assert "Stopped early" in capsys.readouterr().out
-    assert form.training["steps"] < CHECKS
+    assert model_format.training["steps"] < CHECKS_PER_RUN
     assert torch.equal(network.head.outputs[0].bias, kept[1])
     assert not torch.equal(kept[1], kept[-1])
     assert network.head.anchors.flatten().tolist() == pytest.approx([8] * 18, abs=5)
@@ -168,11 +177,11 @@ def test_the_jujube_recipe_stops_early_and_keeps_the_model_of_the_lowest_loss(tm
 
 
 def test_a_bird_that_is_more_like_another_species_is_no_sighting_of_a_goose():
-    form = NativeFormat(
+    model_format = NativeFormat(
         arch="nest", classes=["goose", "gull"], crop_px=96, whole_px=96, thresholds=[0.5, 0.5], exclusive=True
     )
     candidates = np.array([[0, 0, 48, 48, 0.8, 0], [2, 2, 48, 48, 0, 0.9], [50, 50, 96, 96, 0.7, 0.6]])
-    boxes = form.decode([candidates], form.input_size(96, 96, whole=True), 0.5)
+    boxes = model_format.decode([candidates], model_format.input_size(96, 96, whole=True), 0.5)
     assert [(box.label, round(box.score, 2)) for box in boxes] == [("gull", 0.9), ("goose", 0.7)]
 
 
@@ -181,5 +190,5 @@ def test_a_counting_threshold_finds_as_many_as_were_labelled_and_an_alarm_s_is_s
     real = [0, 1, 2, 3, 4, 6, 8, 10, 11, 12]
     found = [Box(label="fruit", score=0.72 - 0.025 * rank, box=place) for rank, place in enumerate(places)]
     result = score([[Label("fruit", places[index]) for index in real]], [found], ["fruit"]).classes["fruit"]
-    assert sum(box.score >= thresholds.for_a_true_total(result) for box in found) == len(real)
+    assert sum(box.score >= thresholds.at_break_even(result) for box in found) == len(real)
     assert thresholds.against_false_alarms(result) > thresholds.at_best_f(result)

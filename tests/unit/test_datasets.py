@@ -1,3 +1,5 @@
+"""Tests the reading of COCO, Pascal VOC and YOLO datasets, as labelling tools export them."""
+
 import json
 from contextlib import suppress
 
@@ -7,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.toy_models import EGG, scene, write_picture
-from trapnest.errors import InputError
+from trapnest.errors import InputError, coded_error
 from trapnest.vision.datasets import read_dataset
 from trapnest.vision.pictures import read_picture
 
@@ -128,8 +130,9 @@ def test_a_half_labelled_folder_does_not_teach_that_the_rest_is_empty(tmp_path):
     ],
 )
 def test_a_folder_that_cannot_be_used_says_what_it_lacks(tmp_path, files, fault):
-    with pytest.raises(InputError, match=fault):
+    with pytest.raises(InputError, match=fault) as refusal:
         read_dataset(lay_out(tmp_path, files))
+    assert coded_error(refusal.value).code.startswith("dataset.")
 
 
 @pytest.mark.parametrize("orientation", [5, 6, 7, 8])

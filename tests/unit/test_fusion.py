@@ -1,4 +1,4 @@
-"""Close-ups of eggs, and one list of boxes from several passes."""
+"""Tests close-ups of eggs, and the fusion of several passes' boxes."""
 
 import numpy as np
 import pytest
@@ -15,7 +15,7 @@ def egg(left, top, side=0.1, score=0.8):
     return Box(label="egg", score=score, box=(left, top, left + side, top + side))
 
 
-def test_an_egg_has_the_mean_of_its_scores_and_a_pass_that_could_not_see_it_has_no_say():
+def test_an_egg_has_the_mean_of_its_scores_and_a_pass_that_could_not_see_it_has_no_weight():
     overview = DetectionPass([egg(0.1, 0.1), egg(0.7, 0.7), egg(0.3, 0.1)], lambda _: 1)
     close_up = DetectionPass([egg(0.11, 0.1, score=0.4)], lambda box: 3 * (box.box[0] < 0.5))
     assert [round(box.score, 2) for box in fuse([overview, close_up])] == [0.8, 0.5, 0.2]

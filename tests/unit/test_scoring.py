@@ -1,3 +1,5 @@
+"""Tests the detection metrics, against pycocotools and against cases worked out by hand."""
+
 import numpy as np
 import pytest
 from pycocotools.coco import COCO

@@ -1,3 +1,5 @@
+"""Tests the tiling of large photos, and the merging of boxes across seams."""
+
 from itertools import pairwise
 
 import numpy as np
@@ -14,7 +16,7 @@ PHOTO = (1760, 1200)  # three tiles by two
 SEAM = 600
 
 
-def look(size, fruit, jitter_px=0, seed=0):
+def detect_in_tiles(size, fruit, jitter_px=0, seed=0):
     """Each tile reports its piece of each fruit, however thin, with every edge a little off."""
     grid, random = Grid.over(*size, 640), np.random.default_rng(seed)
     found = [[] for _ in grid.tiles]
@@ -47,7 +49,7 @@ def test_tiles_cover_a_photo_and_overlap_enough(width, height, tile_px):
 @given(st.integers(20, 800), st.integers(20, 800))
 def test_a_photo_no_larger_than_about_a_tile_is_looked_at_whole(width, height):
     assert Grid.over(width, height, 640).tiles == [(0, 0, width, height)]
-    (box,) = look((width, height), [at(10, 10, 12)])
+    (box,) = detect_in_tiles((width, height), [at(10, 10, 12)])
     assert box.box == pytest.approx((4 / width, 4 / height, 16 / width, 16 / height))
 
 
@@ -59,7 +61,7 @@ def test_a_picture_of_the_area_that_the_model_learnt_is_one_tile_whatever_its_sh
 @given(st.floats(-60, 60), st.floats(-60, 60), st.integers(16, 1000), st.integers(0, 99))
 def test_a_fruit_of_any_size_on_a_seam_or_a_corner_counts_once_and_keeps_its_size(right, down, side, seed):
     fruit = at(SEAM + right, SEAM + down, side)
-    (box,) = look(PHOTO, [fruit], jitter_px=1.5, seed=seed)
+    (box,) = detect_in_tiles(PHOTO, [fruit], jitter_px=1.5, seed=seed)
     assert np.array(box.box) * (PHOTO * 2) == pytest.approx(fruit[0], abs=1.6)
 
 
@@ -69,14 +71,14 @@ def test_fruit_that_touch_or_hide_each_other_stay_apart(right, down, side, spaci
     bunch = [
         at(SEAM + right + i * side * spacing, SEAM + down + j * side * spacing, side) for i in (0, 1) for j in (0, 1)
     ]
-    assert len(look(PHOTO, bunch, jitter_px=1, seed=seed)) == 4
+    assert len(detect_in_tiles(PHOTO, bunch, jitter_px=1, seed=seed)) == 4
 
 
 @quick
 @given(st.floats(-100, 100), st.integers(16, 300), st.integers(0, 99))
 def test_a_fruit_that_is_given_two_classes_counts_once_as_the_likelier(right, side, seed):
     fruit = [at(SEAM + right, 300, side, "unripe", 0.7), at(SEAM + right, 300, side, "ripe", 0.8)]
-    assert [box.label for box in look(PHOTO, fruit, seed=seed)] == ["ripe"]
+    assert [box.label for box in detect_in_tiles(PHOTO, fruit, seed=seed)] == ["ripe"]
 
 
 def test_two_tiles_that_differ_on_a_fruits_class_and_on_whose_it_is_count_it_once():

@@ -1,6 +1,6 @@
-"""Tiny-YOLOv3, and the pheasant paper's ET-YOLO, which is built from it.
+"""Builds Tiny-YOLOv3, and the pheasant paper's ET-YOLO, which extends it.
 
-That paper's figure of its layers was not to be had. Its text gives what changes; the channels that it leaves open are
+That paper's figure of its layers was not available. Its text gives what changes; the channels that it leaves open are
 set so that the weights come near its 56 MB.
 """
 
@@ -9,55 +9,89 @@ from collections.abc import Sequence
 from torch import Tensor, nn
 from torch.nn import functional
 
-from trapnest_trainer.networks.anchor_head import AnchorHead
-from trapnest_trainer.networks.backbones import STRIDES, from_timm
-from trapnest_trainer.networks.blocks import Chain, Design, Each, Network, leaky_unit
-from trapnest_trainer.networks.centrenet_head import CentreNetHead
+from trapnest_trainer.networks.backbones import STRIDES, timm_backbone
+from trapnest_trainer.networks.base import Network, NetworkSpec
+from trapnest_trainer.networks.heads.anchor import AnchorHead
+from trapnest_trainer.networks.heads.centernet import CenterNetHead
+from trapnest_trainer.networks.layers import PerLevel, PyramidPath, conv_bn_leaky
+from trapnest_trainer.networks.yolov3 import NECK_CHANNELS
+
+BACKBONE_CHANNELS = (16, 32, 64, 128, 256, 512, 1024)
 
 
-class PoolInPlace(nn.Module):
+class SameSizeMaxPool(nn.Module):
     """Darknet's 2x2 pooling with a stride of one, which keeps a map's size."""
 
     def forward(self, features: Tensor) -> Tensor:
-        return functional.max_pool2d(features, 2, 1, 1)[..., 1:, 1:]
+        return functional.max_pool2d(features, 2, stride=1, padding=1)[..., 1:, 1:]
 
 
-class Stages(nn.ModuleList):
-    """Runs its modules one after another, and gives what each made."""
+class StagedBackbone(nn.ModuleList):
+    """A backbone that runs its stages one after another, and returns the output of each."""
 
     def forward(self, features: Tensor) -> list[Tensor]:
-        return [features := stage(features) for stage in self]
+        maps = []
+        for stage in self:
+            features = stage(features)
+            maps.append(features)
+        return maps
 
 
-def _backbone(design: Design, *, enhanced: bool) -> tuple[nn.Module, Sequence[int]]:
-    if design.backbone:
-        return from_timm(design.backbone, design.pretrained)
-    c16, c32, c64, c128, c256, c512, c1024 = (design.narrowed(16 << doublings) for doublings in range(7))
-    pool = nn.MaxPool2d(2)
-    third = [leaky_unit(c64, c128, stride=2), leaky_unit(c128, c64, 1)] if enhanced else [pool]
-    stages = [
-        nn.Sequential(leaky_unit(3, c16), pool, leaky_unit(c16, c32), pool, leaky_unit(c32, c64), *third),
-        nn.Sequential(leaky_unit(c64, c128), pool, leaky_unit(c128, c256)),
-        nn.Sequential(pool, leaky_unit(c256, c512), PoolInPlace(), leaky_unit(c512, c1024)),
-    ]
-    return Stages(stages), (c64, c256, c1024)
+def build_tiny_yolov3(spec: NetworkSpec) -> Network:
+    backbone, channels = _backbone(spec, strided_conv=False)
+    _, middle, coarse = map(spec.scale_channels, NECK_CHANNELS)
+    trunks, bridges, outputs = _two_scale_neck_layers(spec, channels)
+    neck = nn.Sequential(PyramidPath(trunks, bridges, top_down=True), PerLevel(outputs))
+    return Network(backbone, neck, AnchorHead([middle, coarse], STRIDES[1:], spec.class_count))
 
 
-def build(design: Design, *, enhanced: bool = False) -> Network:
-    backbone, channels = _backbone(design, enhanced=enhanced)
-    fine, middle, coarse = map(design.narrowed, (128, 256, 512))
-    trunks = [leaky_unit(channels[2], middle, 1), leaky_unit(fine + channels[1], middle)]
-    bridges = [leaky_unit(middle, fine, 1)]
-    exits = [nn.Identity(), leaky_unit(middle, coarse)]
-    if not enhanced:
-        neck = nn.Sequential(Chain(trunks, bridges, downwards=True), Each(exits))
-        return Network(backbone, neck, AnchorHead([middle, coarse], STRIDES[1:], design.classes))
+def build_et_yolo(spec: NetworkSpec) -> Network:
+    """Adds a strided convolution, a third scale and CenterNet's head to Tiny-YOLOv3."""
+    backbone, channels = _backbone(spec, strided_conv=True)
+    neck_channels = [spec.scale_channels(count) for count in NECK_CHANNELS]
+    fine, middle, _ = neck_channels
+    trunks, bridges, outputs = _two_scale_neck_layers(spec, channels)
+    trunks.append(conv_bn_leaky(fine + channels[0], fine))
+    bridges.append(conv_bn_leaky(middle, fine, 1))
     # CenterNet has a 3x3 convolution before each of heat, offset and size. The three run as one, each half as wide
     # as its map.
-    towers = [3 * width // 2 for width in (fine, middle, coarse)]
+    tower_channels = [3 * count // 2 for count in neck_channels]
     neck = nn.Sequential(
-        Chain([*trunks, leaky_unit(fine + channels[0], fine)], [*bridges, leaky_unit(middle, fine, 1)], downwards=True),
-        Each([nn.Identity(), *exits]),
-        Each(map(leaky_unit, (fine, middle, coarse), towers)),
+        PyramidPath(trunks, bridges, top_down=True),
+        PerLevel([nn.Identity(), *outputs]),
+        PerLevel(map(conv_bn_leaky, neck_channels, tower_channels)),
     )
-    return Network(backbone, neck, CentreNetHead(towers, design.classes))
+    return Network(backbone, neck, CenterNetHead(tower_channels, spec.class_count))
+
+
+def _backbone(spec: NetworkSpec, *, strided_conv: bool) -> tuple[nn.Module, Sequence[int]]:
+    """Returns the backbone and its maps' channels. `strided_conv` replaces the third pooling, as ET-YOLO does."""
+    if spec.backbone:
+        return timm_backbone(spec.backbone, spec.pretrained)
+    c16, c32, c64, c128, c256, c512, c1024 = map(spec.scale_channels, BACKBONE_CHANNELS)
+    pool = nn.MaxPool2d(2)
+    to_stride_8: list[nn.Module] = [pool]
+    if strided_conv:
+        to_stride_8 = [conv_bn_leaky(c64, c128, stride=2), conv_bn_leaky(c128, c64, 1)]
+    stages = [
+        nn.Sequential(
+            conv_bn_leaky(3, c16), pool, conv_bn_leaky(c16, c32), pool, conv_bn_leaky(c32, c64), *to_stride_8
+        ),
+        nn.Sequential(conv_bn_leaky(c64, c128), pool, conv_bn_leaky(c128, c256)),
+        nn.Sequential(pool, conv_bn_leaky(c256, c512), SameSizeMaxPool(), conv_bn_leaky(c512, c1024)),
+    ]
+    return StagedBackbone(stages), (c64, c256, c1024)
+
+
+def _two_scale_neck_layers(
+    spec: NetworkSpec, backbone_channels: Sequence[int]
+) -> tuple[list[nn.Module], list[nn.Module], list[nn.Module]]:
+    """Returns the trunks and bridges of Tiny-YOLOv3's top-down path, and the layers that follow it on each map."""
+    fine, middle, coarse = map(spec.scale_channels, NECK_CHANNELS)
+    trunks: list[nn.Module] = [
+        conv_bn_leaky(backbone_channels[2], middle, 1),
+        conv_bn_leaky(fine + backbone_channels[1], middle),
+    ]
+    bridges: list[nn.Module] = [conv_bn_leaky(middle, fine, 1)]
+    outputs = [nn.Identity(), conv_bn_leaky(middle, coarse)]
+    return trunks, bridges, outputs

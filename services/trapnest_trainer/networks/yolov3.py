@@ -1,29 +1,40 @@
-"""YOLOv3 (Redmon and Farhadi, 2018), and the jujube paper's version with squeeze-and-excitation."""
+"""Builds YOLOv3 (Redmon and Farhadi, 2018), and the jujube paper's version with squeeze-and-excitation (SE)."""
+
+from collections.abc import Sequence
+from typing import Any
 
 from timm.layers.squeeze_excite import SqueezeExcite
 from torch import nn
 
-from trapnest_trainer.networks.anchor_head import AnchorHead
-from trapnest_trainer.networks.backbones import STRIDES, darknet
-from trapnest_trainer.networks.blocks import Chain, Design, Each, Network, alternating, leaky_unit
+from trapnest_trainer.networks.backbones import STRIDES, darknet_backbone
+from trapnest_trainer.networks.base import Network, NetworkSpec
+from trapnest_trainer.networks.heads.anchor import AnchorHead
+from trapnest_trainer.networks.layers import PerLevel, PyramidPath, conv_bn_leaky, yolo_conv_set
 
-WIDTHS = (128, 256, 512)
+NECK_CHANNELS = (128, 256, 512)  # finest first
 
 
-def build(design: Design, *, excited: bool = False) -> Network:
-    backbone, channels = darknet("darknet53", design, "leaky_relu")
-    if excited:  # inside the backbone, so that its later stages get the weighted maps as the neck does
-        stages = list(getattr(backbone, "return_layers", None) or backbone.feature_info.module_name())
-        for stage, count in zip(stages[:2], channels[:2], strict=True):
-            backbone.set_submodule(stage, nn.Sequential(backbone.get_submodule(stage), SqueezeExcite(count)))
-    fine, middle, coarse = widths = [design.narrowed(width) for width in WIDTHS]
+def build(spec: NetworkSpec, *, squeeze_excite: bool = False) -> Network:
+    backbone, channels = darknet_backbone("darknet53", spec, "leaky_relu")
+    if squeeze_excite:
+        _add_squeeze_excite(backbone, channels)
+    neck_channels = [spec.scale_channels(count) for count in NECK_CHANNELS]
+    fine, middle, coarse = neck_channels
     trunks = [
-        alternating(channels[2], coarse, 5),
-        alternating(middle + channels[1], middle, 5),
-        alternating(fine + channels[0], fine, 5),
+        yolo_conv_set(channels[2], coarse, 5),
+        yolo_conv_set(middle + channels[1], middle, 5),
+        yolo_conv_set(fine + channels[0], fine, 5),
     ]
+    bridges = [conv_bn_leaky(coarse, middle, 1), conv_bn_leaky(middle, fine, 1)]
+    head_channels = [2 * count for count in neck_channels]
     neck = nn.Sequential(
-        Chain(trunks, [leaky_unit(coarse, middle, 1), leaky_unit(middle, fine, 1)], downwards=True),
-        Each(leaky_unit(width, 2 * width) for width in widths),
+        PyramidPath(trunks, bridges, top_down=True), PerLevel(map(conv_bn_leaky, neck_channels, head_channels))
     )
-    return Network(backbone, neck, AnchorHead([2 * width for width in widths], STRIDES, design.classes))
+    return Network(backbone, neck, AnchorHead(head_channels, STRIDES, spec.class_count))
+
+
+def _add_squeeze_excite(backbone: Any, channels: Sequence[int]) -> None:
+    """Puts an SE block after the two finer maps, inside the backbone, so that later stages get them weighted too."""
+    stage_names = list(getattr(backbone, "return_layers", None) or backbone.feature_info.module_name())
+    for name, count in zip(stage_names[:2], channels[:2], strict=True):
+        backbone.set_submodule(name, nn.Sequential(backbone.get_submodule(name), SqueezeExcite(count)))

@@ -1,1 +1,1 @@
-"""What the shipped model is trained on, beyond the public sets that are used as they come."""
+"""Prepares what the shipped model is made from, beyond the public datasets that are used as they come."""

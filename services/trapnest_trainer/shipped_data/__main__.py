@@ -1,4 +1,6 @@
-"""Lays out the two sets of the shipped model that are not used as published. docs/reference/model-card.md has the whole command.
+"""Lays out the shipped model's two datasets that are not used as published.
+
+docs/reference/model-card.md has the whole command.
 
 `geese` leaves out the other species of `wild-birds`, whose licence is unclear. `hens` gives boxes to pictures that
 came with none; they are model-labelled, by a vision-language model that looked at each picture.
@@ -7,13 +9,13 @@ came with none; they are model-labelled, by a vision-language model that looked 
 import argparse
 import csv
 import shutil
-from collections import defaultdict
 from pathlib import Path
 
 HEN_BOXES = Path(__file__).with_name("model-labelled-hens.csv")
 
 
 def lay_out_geese(data: Path, out: Path) -> None:
+    """Copies the geese of `wild-birds`, with their labels, as a YOLO dataset."""
     source = data / "wild-birds"
     for file in source.glob("*/*/goose-*"):
         copy = out / file.relative_to(source)
@@ -23,10 +25,14 @@ def lay_out_geese(data: Path, out: Path) -> None:
 
 
 def lay_out_hens(data: Path, out: Path) -> None:
-    labels: dict[Path, str] = defaultdict(str)
+    """Writes the hens' pictures, with the boxes of `HEN_BOXES`, as a YOLO dataset."""
+    labels: dict[Path, str] = {}
     with HEN_BOXES.open(newline="") as table:
-        for file, *corners in list(csv.reader(table))[1:]:
-            labels[data / file] += _yolo_line(*map(float, corners)) if all(corners) else ""
+        _header, *rows = csv.reader(table)
+    for file, *corners in rows:
+        labels.setdefault(data / file, "")
+        if all(corners):  # a row without corners stands for a picture with no hen
+            labels[data / file] += _yolo_line(*map(float, corners))
     out.mkdir(parents=True, exist_ok=True)
     for picture, lines in labels.items():
         shutil.copyfile(picture, out / picture.name)
@@ -35,7 +41,9 @@ def lay_out_hens(data: Path, out: Path) -> None:
 
 
 def _yolo_line(left: float, top: float, right: float, bottom: float) -> str:
-    return f"0 {(left + right) / 2:.4f} {(top + bottom) / 2:.4f} {right - left:.4f} {bottom - top:.4f}\n"
+    centre_x = (left + right) / 2
+    centre_y = (top + bottom) / 2
+    return f"0 {centre_x:.4f} {centre_y:.4f} {right - left:.4f} {bottom - top:.4f}\n"
 
 
 if __name__ == "__main__":

@@ -4,8 +4,6 @@ Every strong model that users have trained depends on this file's exact features
 """
 
 import argparse
-import io
-import warnings
 from pathlib import Path
 from typing import Any
 
@@ -19,14 +17,16 @@ from torch.nn import functional
 
 from trapnest.vision.encoder import FEATURES_NAME, PATCH_PX
 from trapnest.vision.native import INPUT_NAME
-from trapnest_trainer.model_file import OPSET
+from trapnest_trainer.model_file import example_pictures, trace
 
 SOURCE = "vit_small_patch14_dinov2.lvd142m"
 TAPPED_BLOCKS = (3, 6, 9, 12)  # early blocks know where an edge is, and late ones what a thing is
-POSITION_GRID = 24  # the table of positions is kept at about the usual picture's size, and stretched to each
+POSITION_GRID = 24  # patches; the table of positions is kept at about the usual picture's size, and stretched to each
 
 
-class _Encoder(nn.Module):
+class _Dinov2Encoder(nn.Module):
+    """DINOv2 with patches of 16 px, which returns the concatenated outputs of a few of its blocks."""
+
     def __init__(self) -> None:
         super().__init__()
         self.vit: Any = timm.create_model(SOURCE, True, patch_size=PATCH_PX, img_size=POSITION_GRID * PATCH_PX)
@@ -48,33 +48,21 @@ class _Encoder(nn.Module):
 
 
 def export() -> onnx.ModelProto:
-    buffer = io.BytesIO()
-    with warnings.catch_warnings(action="ignore"):  # the tracing exporter is deprecated
-        torch.onnx.export(
-            _Encoder().eval(),
-            (torch.zeros(1, 3, 96, 128),),
-            buffer,  # type: ignore[arg-type]
-            input_names=[INPUT_NAME],
-            output_names=[FEATURES_NAME],
-            dynamic_axes={
-                INPUT_NAME: {0: "batch", 2: "height", 3: "width"},
-                FEATURES_NAME: {0: "batch", 1: "rows", 2: "columns"},
-            },
-            opset_version=OPSET,
-            dynamo=False,
-        )
-    model = onnx.load_from_string(buffer.getvalue())
-    _store_matrices_as_bytes(model.graph)
+    model = trace(_Dinov2Encoder(), {INPUT_NAME: example_pictures()}, FEATURES_NAME)
+    _store_matrices_as_int8(model.graph)
     return model
 
 
-def _store_matrices_as_bytes(graph: onnx.GraphProto) -> None:
-    """This only makes the file smaller. ONNX Runtime turns the bytes back into floats once, as it loads them."""
-    for weight in [each for each in graph.initializer if len(each.dims) == 2]:
+def _store_matrices_as_int8(graph: onnx.GraphProto) -> None:
+    """Makes the file smaller, and nothing else. ONNX Runtime turns them back into floats once, as it loads them."""
+    matrices = [weight for weight in graph.initializer if len(weight.dims) == 2]
+    for weight in matrices:
         matrix = numpy_helper.to_array(weight)
-        scales = np.abs(matrix).max(0) / 127
+        scales = np.abs(matrix).max(0) / np.iinfo(np.int8).max
         levels = np.round(matrix / scales).astype(np.int8)
-        levels_name, floats_name, scales_name = (f"{weight.name}.{part}" for part in ("levels", "floats", "scales"))
+        levels_name = f"{weight.name}.levels"
+        floats_name = f"{weight.name}.floats"
+        scales_name = f"{weight.name}.scales"
         graph.initializer.append(numpy_helper.from_array(levels, levels_name))
         graph.initializer.append(numpy_helper.from_array(scales, scales_name))
         graph.node.insert(0, helper.make_node("Mul", [floats_name, scales_name], [weight.name]))

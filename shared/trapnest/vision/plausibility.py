@@ -31,7 +31,7 @@ def plausible(boxes: Sequence[Box], side_px: float, *, whole: bool) -> list[Box]
             continue
         if not any(_is_part_of(box, stronger) for stronger in kept):
             kept.append(box)
-    full_view_eggs = [box for box in kept if _is_egg(box) and box.score >= FULL_VIEW_SCORE]
+    full_view_eggs = [box for box in kept if _is_full_view_egg(box)]
     return [box for box in kept if not _is_crumb(box, full_view_eggs)]
 
 
@@ -41,6 +41,10 @@ def touches(egg: Box, other: Box) -> bool:
 
 def _is_egg(box: Box) -> bool:
     return kind_of(box.label) == "egg"
+
+
+def _is_full_view_egg(box: Box) -> bool:
+    return _is_egg(box) and box.score >= FULL_VIEW_SCORE
 
 
 def _egg_side_range(side_px: float, whole: bool) -> tuple[float, float]:
