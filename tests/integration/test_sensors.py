@@ -15,6 +15,7 @@ from tests.barnyard import DAWN, collect, eventually, publish_raw, visit
 from tests.office import both_sizes
 from trapnest import store, topics
 from trapnest.bus import Bus
+from trapnest.coded_text import coded
 from trapnest.messages import Reading, Readings
 from trapnest.topics import Event
 from trapnest_api.sensors.limits import LimitWatch
@@ -97,10 +98,14 @@ def test_the_gateway_polls_modbus_maps_devices_and_tells_of_what_it_cannot_read(
 def test_an_installer_sees_readings_rejections_and_deliveries(record, api, open_page, postgres_url, size):
     start = datetime.now(UTC) - timedelta(hours=72)
     record(readings(*range(70), start=start), visit(start=start), visit(id="v2", start=start + timedelta(days=2)))
+    too_large = coded("sensor.too_large", "larger than {kb} kB", kb=64)
     with store.connect(postgres_url) as connection:
         connection.execute(
-            """INSERT INTO rejections VALUES ('tele/loft', now(), 'sensors', 'larger than 64 kB', '<b>18,5</b>');
-            INSERT INTO destinations (id, system, name, kinds) VALUES (repeat('a', 16), 'webhook', 'herd', '{visit}');
+            "INSERT INTO rejections VALUES ('tele/loft', now(), 'sensors', %s, '<b>18,5</b>', %s)",
+            [too_large.text, too_large.model_dump_json()],
+        )
+        connection.execute(
+            """INSERT INTO destinations (id, system, name, kinds) VALUES (repeat('a', 16), 'webhook', 'herd', '{visit}');
             INSERT INTO deliveries VALUES (repeat('a', 16), 'visit', 'v1', 1, now(), 'retrying', 3, now(), now())"""
         )
     chinese = size == "phone"
