@@ -105,7 +105,8 @@ def test_an_installer_sees_readings_rejections_and_deliveries(record, api, open_
             [too_large.text, too_large.model_dump_json()],
         )
         connection.execute(
-            """INSERT INTO destinations (id, system, name, kinds) VALUES (repeat('a', 16), 'webhook', 'herd', '{visit}');
+            """INSERT INTO destinations (id, system, name, kinds)
+            VALUES (repeat('a', 16), 'webhook', 'herd', '{visit}');
             INSERT INTO deliveries VALUES (repeat('a', 16), 'visit', 'v1', 1, now(), 'retrying', 3, now(), now())"""
         )
     chinese = size == "phone"
