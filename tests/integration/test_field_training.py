@@ -50,7 +50,7 @@ def offline(monkeypatch):
     """The names of the backbones whose weights were asked for, in vain."""
     create, asked = backbones.timm.create_model, []
 
-    def without_a_network(name, pretrained, **options):
+    def without_a_network(name, pretrained=False, **options):
         if pretrained:
             asked.append(name)
             raise OSError("no route to the model hub")
