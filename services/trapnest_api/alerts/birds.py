@@ -4,13 +4,13 @@ from collections.abc import Collection
 from datetime import datetime, timedelta
 from functools import partial
 
+from trapnest.breeding.species import SPECIES_FACTS
 from trapnest.site import Site
 from trapnest.store.alerts import keep_alerts
 from trapnest_api.alerts import queries
 from trapnest_api.alerts.signs import BIRD_KINDS, BROODY_WINDOW_D, OUT_OF_SEASON_D, Lately, bird_alert
 from trapnest_api.database import Connection
 from trapnest_api.records.layers import Layer
-from trapnest_api.records.species import BIOLOGY
 
 
 def watch_birds(connection: Connection, ids: Collection[str], layers: Collection[Layer], site: Site) -> None:
@@ -29,6 +29,6 @@ def watch_birds(connection: Connection, ids: Collection[str], layers: Collection
         last_read_day = row["last_read"].astimezone(site.zone).date()
         activity = Lately(row["bird"], layer.layings, last_read_day, row["sat_h"])
         count_unread_eggs = partial(queries.extra_unread_eggs, connection, row["last_read"])
-        if alert := bird_alert(activity, layer.watch, BIOLOGY[site.species], now.date(), count_unread_eggs):
+        if alert := bird_alert(activity, layer.observed, SPECIES_FACTS[site.species], now.date(), count_unread_eggs):
             alerts.append(alert)
     keep_alerts(connection, BIRD_KINDS, alerts, among=ids)

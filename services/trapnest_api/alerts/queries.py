@@ -8,7 +8,7 @@ from trapnest_api.alerts.schemas import AlertFilter
 from trapnest_api.alerts.signs import DEVICE_KINDS, SENSOR_SILENT_AFTER_H, RecentReadings
 from trapnest_api.barn.queries import SILENT_AFTER_S
 from trapnest_api.database import Connection, Database, Query, Row
-from trapnest_api.records.layers import HER_VISITS
+from trapnest_api.records.queries import VISITS_OF_BIRDS
 
 SENSOR_WINDOW_MIN = 5  # a value must keep within its limits so long, so that one which hovers raises a single alert
 
@@ -49,7 +49,7 @@ def bird_activity(connection: Connection, birds: list[str], since: datetime, sit
         SELECT bird, max(coalesce("end", now())) AS last_read,
             sum(greatest(0, date_part('epoch', coalesce("end", now()) - greatest(start, %(sitting_since)s)))) / 3600
                 AS sat_h
-        FROM {HER_VISITS} WHERE start > %(since)s GROUP BY bird"""
+        FROM {VISITS_OF_BIRDS} WHERE start > %(since)s GROUP BY bird"""
     return connection.execute(sql, {"birds": birds, "since": since, "sitting_since": sitting_since}).fetchall()
 
 

@@ -11,11 +11,11 @@ from trapnest_api.alerts.schemas import AlertFilter, AlertRow
 from trapnest_api.context import AppContextDep
 from trapnest_api.database import Row
 from trapnest_api.listing import Listing, local
-from trapnest_api.records.summaries import fresh
+from trapnest_api.records.summaries import refresh_summaries
 from trapnest_api.refusals import Refusal
 
 # Birds' alerts follow from their summaries, so those are brought up to date before each request.
-router = APIRouter(tags=["alerts"], dependencies=[Depends(fresh)])
+router = APIRouter(tags=["alerts"], dependencies=[Depends(refresh_summaries)])
 
 Listing(
     name="alerts",

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field, JsonValue
 
-from trapnest_api.flock.forms import Form, Label
+from trapnest_api.flock.schemas import Form, Label
 
 
 class AlertFilter(Form):

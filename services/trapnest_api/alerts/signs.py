@@ -8,15 +8,15 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import date, timedelta
 from typing import NamedTuple
 
+from trapnest.breeding.layings import Laying
+from trapnest.breeding.observed_time import ObservedTime
+from trapnest.breeding.species import SpeciesFacts
 from trapnest.coded_text import CodedText
 from trapnest.messages import FaultCode, ServiceProblem
 from trapnest.picture_faults import WORDING
 from trapnest.site.sensors import Value
 from trapnest.store.alerts import Alert
 from trapnest.zone_messages import DeterrentState, GuardState, ZoneState
-from trapnest_api.records.species import Biology
-from trapnest_api.records.traits import Laying
-from trapnest_api.records.watch import ObservedTime
 
 BIRD_KINDS = ("broody", "stopped_laying", "band_lost")
 DEVICE_KINDS = ("camera_blind", "camera_obscured", "reader_dead")
@@ -86,7 +86,7 @@ class Lately(NamedTuple):
 def bird_alert(
     activity: Lately,
     observed: ObservedTime,
-    species: Biology,
+    species: SpeciesFacts,
     today: date,
     count_unread_eggs: Callable[[set[str]], int],
 ) -> Alert | None:
@@ -122,12 +122,12 @@ def _was_mostly_observed(observed: ObservedTime, today: date) -> bool:
     return observed.observed_d(today - timedelta(BROODY_WINDOW_D), today) >= BROODY_WINDOW_D / 2
 
 
-def _has_missed_two_eggs(observed_d: float, species: Biology) -> bool:
+def _has_missed_two_eggs(observed_d: float, species: SpeciesFacts) -> bool:
     """Two laying intervals have passed, with a day to spare."""
     return observed_d >= 2 * species.egg_every_d + 1
 
 
-def _is_longer_than_a_pause(observed_d: float, species: Biology) -> bool:
+def _is_longer_than_a_pause(observed_d: float, species: SpeciesFacts) -> bool:
     """Three laying intervals have passed, with three days to spare for a pause between clutches."""
     return observed_d >= 3 * species.egg_every_d + 3
 

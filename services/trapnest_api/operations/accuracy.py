@@ -41,7 +41,7 @@ class UncorrectedVisit(NamedTuple):
     """Whether all of it lies within a watch, so that an egg laid in it would have been noted."""
 
 
-class CheckResult(NamedTuple):
+class SightingComparison(NamedTuple):
     """A sighting and the visit that was matched to it. Either may have no counterpart."""
 
     outcome: CheckOutcome
@@ -81,21 +81,21 @@ class Accuracy(BaseModel):
     flagged: Proportion = Field(description="Sent to review, of the recorded visits that were wrong")
 
 
-def compare(sightings: Sequence[NotedSighting], visits: Sequence[UncorrectedVisit]) -> list[CheckResult]:
+def compare(sightings: Sequence[NotedSighting], visits: Sequence[UncorrectedVisit]) -> list[SightingComparison]:
     """Returns a result for each sighting, and one for each recorded laying that the watchers did not see."""
     matches = _match(sightings, visits)
     results = []
     for sighting in sightings:
         match = matches.get(sighting.id)
-        results.append(CheckResult(_outcome(sighting, match), sighting, match))
+        results.append(SightingComparison(_outcome(sighting, match), sighting, match))
     matched_ids = {visit.id for visit in matches.values()}
     for visit in visits:
         if visit.eggs and visit.watched and visit.id not in matched_ids:
-            results.append(CheckResult("extra", None, visit))
+            results.append(SightingComparison("extra", None, visit))
     return results
 
 
-def accuracy_of(results: Sequence[CheckResult]) -> Accuracy:
+def accuracy_of(results: Sequence[SightingComparison]) -> Accuracy:
     matched = [result for result in results if result.outcome not in ("missed", "extra")]
     wrong_visits = [result.visit for result in results if result.visit and result.outcome != "right"]
     return Accuracy(
@@ -154,7 +154,7 @@ def _outcome(sighting: NotedSighting, visit: UncorrectedVisit | None) -> CheckOu
     return "right"
 
 
-def _share_right(results: Sequence[CheckResult]) -> Proportion:
+def _share_right(results: Sequence[SightingComparison]) -> Proportion:
     return _proportion([result.outcome == "right" for result in results])
 
 

@@ -13,7 +13,7 @@ from trapnest_api.database import Connection, Database, Row, Serial
 from trapnest_api.filters import with_default_zone
 from trapnest_api.listing import local
 from trapnest_api.operations import queries
-from trapnest_api.operations.accuracy import CheckResult, accuracy_of, compare
+from trapnest_api.operations.accuracy import SightingComparison, accuracy_of, compare
 from trapnest_api.operations.schemas import (
     CheckLine,
     CheckOverview,
@@ -85,11 +85,11 @@ def remove_sighting(watch: Serial, sighting: Serial, context: AppContextDep) -> 
     queries.delete_sighting(context.database, watch, sighting)
 
 
-def _check_results(database: Database, watch_id: int | None) -> list[CheckResult]:
+def _check_results(database: Database, watch_id: int | None) -> list[SightingComparison]:
     return compare(queries.noted_sightings(database, watch_id), queries.uncorrected_visits(database, watch_id))
 
 
-def _line_of(result: CheckResult, zone: tzinfo) -> CheckLine:
+def _line_of(result: SightingComparison, zone: tzinfo) -> CheckLine:
     """Where there are both, the line has the sighting's time."""
     line: Row = dict.fromkeys(CheckLine.model_fields)
     line["outcome"] = result.outcome

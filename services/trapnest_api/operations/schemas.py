@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BaseModel, Field
 
 from trapnest.coded_text import coded
 from trapnest.messages import Count, Name, ServiceStatus
-from trapnest_api.flock.forms import Form, Who
+from trapnest_api.flock.schemas import BirdRef, Form
 from trapnest_api.operations.accuracy import Accuracy, CheckOutcome
 
 
@@ -48,7 +48,7 @@ class NewSighting(Form):
 
     nest: Name
     time: FarmTime = Field(description="Any moment at which she was in the nest")
-    bird: Who
+    bird: BirdRef
     eggs: Count
 
 

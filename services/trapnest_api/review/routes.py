@@ -8,7 +8,7 @@ from fastapi import APIRouter
 from trapnest.coded_text import CodedText
 from trapnest.messages import Name
 from trapnest_api.accounts.access import Worker
-from trapnest_api.collection.coding import retrace
+from trapnest_api.collection.tracing import retrace
 from trapnest_api.context import AppContext, AppContextDep
 from trapnest_api.database import Row, Serial
 from trapnest_api.filters import NestFilter

@@ -3,7 +3,7 @@
 from trapnest.site import Site
 from trapnest_api.database import Connection, Query, Row
 from trapnest_api.filter_sql import select_records
-from trapnest_api.records.places import BY_BASIS
+from trapnest_api.records.queries import EGGS_BY_BASIS
 from trapnest_api.refusals import Refusal
 from trapnest_api.visits.schemas import GapFilter, VisitFilter
 
@@ -22,7 +22,7 @@ def eggs(filters: VisitFilter, site: Site) -> Query:
 def band_totals(filters: VisitFilter, site: Site) -> Query:
     selected = visits(filters, site)
     sql = f"""
-        SELECT tag, count(*) AS visits, coalesce(sum(eggs), 0) AS eggs, {BY_BASIS},
+        SELECT tag, count(*) AS visits, coalesce(sum(eggs), 0) AS eggs, {EGGS_BY_BASIS},
             max(start) AS last_visit, max(start) FILTER (WHERE eggs > 0) AS last_egg
         FROM ({selected.sql}) v WHERE tag IS NOT NULL GROUP BY tag"""
     return Query(sql, selected.parameters)
