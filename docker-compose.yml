@@ -24,7 +24,7 @@ x-parts:
     <<: *ours
     healthcheck:  # in bash, since starting Python would cost more than an idle service does
       <<: *checks
-      test: [CMD, bash, -c, "exec 3<>/dev/tcp/127.0.0.1/9470 && echo GET /health >&3 && grep -q ' 200 OK' <&3"]
+      test: [CMD, bash, -c, "exec 3<>/dev/tcp/127.0.0.1/9470 && printf 'GET /health HTTP/1.0\\r\\n\\r\\n' >&3 && grep -q ' 200 OK' <&3"]
 
 volumes: {broker: {}, redis: {}, postgres: {}, api: {}, counter: {}, detector: {}, trainer: {}}
 

@@ -15,6 +15,11 @@ from trapnest.store import schema
 from trapnest_cli.main import main
 from trapnest_recorder.writes import write
 
+# The recorder cannot write it, since it knows only today's schema.
+VISIT_IN_SCHEMA_4 = """
+    INSERT INTO visits (id, revision, retracted, barn, nest, start, basis, confidence, review, reasons, candidates)
+    VALUES ('v1', 1, false, 'north', 'n01', '2026-03-01 05:00Z', 'seen', 0.99, false, '{}', '{}')"""
+
 
 def credits(site):
     with suppress(httpx.HTTPError):
@@ -66,7 +71,7 @@ def test_an_older_releases_backup_is_migrated_and_a_damaged_one_changes_nothing(
     backup = tmp_path / "old.zip"
     with store.connect(postgres_url) as connection:
         store.migrate(connection, last=4)
-        write(connection, [visit()])
+        connection.execute(VISIT_IN_SCHEMA_4)
         Redis.from_url(redis_url).set("counter:north", "then")
         assert command("backup", "--out", backup) == 0
         store.migrate(connection)
