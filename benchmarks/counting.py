@@ -19,7 +19,7 @@ import numpy as np
 
 from trapnest.vision.model import Model
 from trapnest.vision.pictures import files_under, is_picture, read_picture
-from trapnest.vision.tiling import Grid
+from trapnest.vision.tiling import TileGrid
 
 WIDTH = 6000
 HEIGHT = 4000
@@ -54,7 +54,7 @@ def time_baselines(photo: Path, model: Model) -> tuple[float, float, int]:
     started_s = time.process_time()
     image = read_picture(photo)
     decoded_s = time.process_time()
-    tiles = [image[top:bottom, left:right] for left, top, right, bottom in Grid.over(WIDTH, HEIGHT, TILE_PX).tiles]
+    tiles = [image[top:bottom, left:right] for left, top, right, bottom in TileGrid.over(WIDTH, HEIGHT, TILE_PX).tiles]
     model.detect_whole(tiles)
     return decoded_s - started_s, time.process_time() - decoded_s, len(tiles)
 

@@ -101,7 +101,7 @@ def measure_still_zone(site: Site, path: Path) -> None:
         scheduler = DecodeScheduler(camera, video.decoder(), gate)
         for packet in video.packets(time.time()):
             for look in scheduler.feed(packet):
-                gate.hear("z0", examine_zone(model, camera.zones[0], look))
+                gate.on_detections("z0", examine_zone(model, camera.zones[0], look))
     ours_s = time.process_time() - before_s
 
     before_s = time.process_time()
@@ -138,12 +138,12 @@ def _await_horns(farm: LocalSite, relay: SimulatedRelay) -> dict[int, float]:
     """Returns when each coil was switched on."""
     deadline_s = time.monotonic() + 60
     while True:
-        switched_on_s = {change.coil: change.time_s for change in relay.clicks if change.on}
+        switched_on_s = {change.coil: change.time_s for change in relay.coil_changes if change.on}
         if len(switched_on_s) >= len(ARRIVALS_S):
             return switched_on_s
         if time.monotonic() > deadline_s:
             raise SystemExit(f"Only {len(switched_on_s)} of {len(ARRIVALS_S)} horns sounded")
-        farm.tend()
+        farm.poll()
 
 
 def measure_route(farm: LocalSite) -> None:

@@ -19,7 +19,7 @@ from benchmarks.yolo26n import export_yolo26n
 from trapnest.errors import InputError
 from trapnest.pixels import Image
 from trapnest.vision.model import Model
-from trapnest.vision.runtime import CPU, Graph
+from trapnest.vision.runtime import CPU, OnnxGraph
 from trapnest_detector.nest_detection import WEAKEST_EVIDENCE
 
 ROUNDS = 60
@@ -50,7 +50,7 @@ def time_ms(jobs: dict[str, Callable[[], object]], provider: str, rounds: int) -
 def compare(ours: Model, peer_file: Path) -> None:
     """Times both models from a crop's pixels to its boxes. To be strict, it also times the peer's network alone."""
     peer = Model.load(peer_file)
-    network = Graph(peer_file.read_bytes(), peer_file, threads=1)
+    network = OnnxGraph(peer_file.read_bytes(), peer_file, threads=1)
     jobs: dict[str, Callable[[], object]] = {
         "network": partial(network.run, [np.full((3, 320, 320), 0.5, np.float32)]),
         "peer": partial(peer.detect_crops, crops(*SHAPES["square"], 1), WEAKEST_EVIDENCE),

@@ -30,7 +30,7 @@ class BenchmarkServers:
         """Starts a service, and waits until it has announced itself."""
         with ServicePresence(self.urls["mqtt_url"]) as presence:
             self.supervisor.start(service_process(service, self.urls | settings))
-            self.supervisor.wait_until(presence.has(service), service)
+            self.supervisor.wait_until(presence.readiness_check(service), service)
 
     def cpu_s(self) -> dict[str, float]:
         """Returns each server's and service's CPU time, with its children's."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trapnest_cli.counting.harvest import estimate
+from trapnest_cli.counting.yield_estimate import estimate_yield
 
 ORCHARDS = 2000
 # Trees in all, photographed and counted by hand.
@@ -37,7 +37,7 @@ def simulate(trees: int, photographed: int, counted: int, hiding: float, orchard
         loads = rng.gamma(4, 150, trees).round() + 1
         showing = rng.beta(14, 21, trees) * (loads / 600) ** -hiding
         seen = (rng.poisson(loads * showing) + rng.poisson(5, trees)).tolist()
-        found = estimate(list(zip(seen[:counted], loads, strict=False)), seen[counted:photographed], trees)
+        found = estimate_yield(list(zip(seen[:counted], loads, strict=False)), seen[counted:photographed], trees)
         assert found is not None and found.interval is not None
         low, high = found.interval
         truth = loads.sum()

@@ -78,7 +78,7 @@ def measure_camera(name: str, folder: Path, regions: list[Rect]) -> None:
         for look in crop_all_nests(view, nests):
             began_s = time.process_time()
             faults = inspector.inspect(look, view)
-            inspector.hear(Detections(time=look.time, boxes=[]))  # as if the detector missed every bird
+            inspector.on_detections(Detections(time=look.time, boxes=[]))  # as if the detector missed every bird
             cpu_s += time.process_time() - began_s
             real.update(fault.code for fault in faults.nests.values())
     print(f"{name}: {real.total()} of {len(paths) * len(nests)} real nest pictures unknown {dict(real)}")

@@ -55,9 +55,9 @@ def is_warned_of(model: Model, portrait: LabelledPicture, bird_px: int, seed: in
     gate = ZoneMotionGate([ZONE], UTC)
     sightings = 0
     for number, frame in enumerate(frames):
-        for look in gate.see(StillView(1e9 + number * LOOK_EVERY_S, frame)):
+        for look in gate.process(StillView(1e9 + number * LOOK_EVERY_S, frame)):
             found = examine_zone(model, ZONE, look)
-            gate.hear(ZONE.id, found)
+            gate.on_detections(ZONE.id, found)
             if number > 0 and found.portrait is not None:  # frame 0 is the empty field
                 sightings += 1
         most_possible = sightings + LOOKS - number

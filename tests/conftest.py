@@ -81,15 +81,15 @@ def postgres_url(_lasting_servers):
 def start_service(supervisor, mqtt_url, redis_url, pixels_url, tmp_path):
     """Starts a service as its own process, waits until it has subscribed, and gives its pid.
 
-    `supervisor.tend()` restarts one that a test has killed.
+    `supervisor.poll()` restarts one that a test has killed.
     """
 
     def start(name, **settings):
         own = url_for(mqtt_url, name)  # so that a topic missing from its access list fails the test
         urls = {"mqtt_url": own, "redis_url": redis_url, "pixels_url": pixels_url, "data": tmp_path / name}
-        with ServicePresence(mqtt_url) as attendance:
+        with ServicePresence(mqtt_url) as presence:
             supervisor.start(service_process(name, urls | settings))
-            supervisor.wait_until(attendance.has(name), name)
+            supervisor.wait_until(presence.readiness_check(name), name)
         return supervisor.pids[name]
 
     return start

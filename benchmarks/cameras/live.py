@@ -84,7 +84,7 @@ def measure_system(barn: LoopedBarn, seconds: float) -> LiveMeasurement:
         before_s = tree_cpu_s(farm.supervisor.pids)
         shown: set[tuple[str, datetime]] = set()
         while (elapsed_s := (datetime.now(UTC) - began).total_seconds()) < seconds:
-            farm.tend()
+            farm.poll()
             if elapsed_s >= 60 * len(result.memory_mb):
                 result.memory_mb.append(_memory_mb(farm.supervisor.pids))
             result.delays_s += _new_entry_delays_s(barn, api, began, shown)

@@ -12,12 +12,12 @@ from typing import Any
 
 from fastapi import APIRouter, Depends, FastAPI
 
-from trapnest_api import counter_post
+from trapnest_api import command_outbox
 from trapnest_api.accounts import routes as account_routes
 from trapnest_api.accounts.access import require_default_role
 from trapnest_api.components import start_components
 from trapnest_api.context import AppContext
-from trapnest_api.guards import SecurityMiddleware
+from trapnest_api.middleware import SecurityMiddleware
 from trapnest_api.pages import add_pages
 from trapnest_api.refusals import Problem, add_error_handlers
 
@@ -58,7 +58,7 @@ def create_app(context: AppContext) -> FastAPI:
             for area in areas:
                 if hasattr(area, "start"):
                     area.start(context)
-            counter_post.start(context)
+            command_outbox.start(context)
             with context.running():
                 yield
 

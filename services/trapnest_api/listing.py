@@ -16,7 +16,7 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field, TypeAdapter, create_model
 
 from trapnest.site import Site
-from trapnest.visit_table import cell
+from trapnest.visit_table import csv_cell
 from trapnest_api.context import AppContext, AppContextDep
 from trapnest_api.database import Query, Row
 from trapnest_api.filters import Paging
@@ -110,13 +110,13 @@ class Listing:
         return StreamingResponse(chunks, media_type="text/csv", headers=headers)
 
 
-def local(row: Row, zone: tzinfo) -> Row:
+def localize(row: Row, zone: tzinfo) -> Row:
     """Returns a copy of the row with its times in the farm's time zone."""
     return {name: value.astimezone(zone) if isinstance(value, datetime) else value for name, value in row.items()}
 
 
 def localize_all(rows: Iterable[Row], zone: tzinfo) -> list[Row]:
-    return [local(row, zone) for row in rows]
+    return [localize(row, zone) for row in rows]
 
 
 def _encode_cursor(row: Row, key: Sequence[str]) -> str:
@@ -132,5 +132,5 @@ def _csv_chunks(columns: Sequence[str], batches: Iterable[list[Row]], zone: tzin
     yield ",".join(columns) + "\r\n"
     for batch in batches:
         text = io.StringIO()
-        csv.writer(text).writerows([cell(row[column], zone) for column in columns] for row in batch)
+        csv.writer(text).writerows([csv_cell(row[column], zone) for column in columns] for row in batch)
         yield text.getvalue()

@@ -23,8 +23,8 @@ from trapnest.labels import kind_of
 from trapnest.messages import CONFIDENT_SCORE, Detections, LookRequest
 from trapnest.pixels import CroppedFrame
 from trapnest.site import Camera
-from trapnest_camera.change import ChangeLevel
 from trapnest_camera.decoder import PacketDecoder
+from trapnest_camera.frame_differencing import ChangeLevel
 from trapnest_camera.nest_motion_gate import NestMotionGate
 from trapnest_camera.packet_buffer import MAX_BUFFER_BYTES, Gop, PacketBuffer, TimedPacket
 from trapnest_camera.views import PictureView

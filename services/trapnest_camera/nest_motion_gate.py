@@ -12,7 +12,7 @@ from trapnest.clocks import utc_datetime
 from trapnest.geometry import Rect, crop_region
 from trapnest.pixels import CroppedFrame, NestCrop
 from trapnest.site import Nest
-from trapnest_camera.change import ChangeLevel, LumaGrid, NestDifferencer, is_blank
+from trapnest_camera.frame_differencing import ChangeLevel, LumaGrid, NestDifferencer, is_blank
 from trapnest_camera.views import PictureView
 from trapnest_camera.zone_motion_gate import ZoneMotionGate
 
@@ -99,7 +99,7 @@ class NestMotionGate:
             looks += _look_at(in_previous, previous)
         looks += _look_at(in_this, view, still=self._stills)
         if self._zone_gate:
-            looks += self._zone_gate.see(view)
+            looks += self._zone_gate.process(view)
         return looks
 
     def finish(self) -> list[CroppedFrame]:

@@ -36,7 +36,7 @@ class PersistentInspector:
         return faults
 
     def on_detections(self, detections: Detections) -> None:
-        self._inspector.hear(detections)
+        self._inspector.on_detections(detections)
 
     def _restore(self) -> None:
         self._restored = True

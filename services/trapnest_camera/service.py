@@ -13,9 +13,9 @@ from trapnest.service import Service, connect_redis
 from trapnest.settings import CameraSettings
 from trapnest.site import Camera
 from trapnest.topics import Event
+from trapnest_camera.context import CameraContext
 from trapnest_camera.look_dispatcher import LookDispatcher
 from trapnest_camera.persistent_inspector import PersistentInspector
-from trapnest_camera.post import Post
 from trapnest_camera.preview import PreviewPublisher
 from trapnest_camera.quality.inspector import PictureInspector
 from trapnest_camera.worker import CameraWorker
@@ -90,12 +90,12 @@ class CameraPool:
         timezone = self._service.site.zone
         inspector = PictureInspector(camera.nests)
         persistent_inspector = PersistentInspector(inspector, self._redis, name)
-        context = Post(
+        context = CameraContext(
             name=name,
             camera=camera,
             source=self._source_of(camera),
             timezone=timezone,
-            dispatch=LookDispatcher(barn, camera, self._bus, self._pixels, persistent_inspector),
+            dispatcher=LookDispatcher(barn, camera, self._bus, self._pixels, persistent_inspector),
             preview=PreviewPublisher(barn, camera, self._bus, inspector),
             redis=self._redis,
             zone_gate=ZoneMotionGate(camera.zones, timezone),

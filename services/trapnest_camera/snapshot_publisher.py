@@ -11,7 +11,7 @@ from trapnest.messages import Box, Detections, Picture
 from trapnest.pixels import CroppedFrame, downscale_for_display, encode_jpeg
 from trapnest.site import Camera
 from trapnest.topics import Event
-from trapnest_camera.keepsakes import SETTLE_S, NestAlbum, Shot
+from trapnest_camera.snapshots import SETTLE_S, SelectedSnapshot, SnapshotSelector
 
 
 class SnapshotPublisher:
@@ -21,7 +21,7 @@ class SnapshotPublisher:
         self._barn = barn
         self._camera = camera
         self._bus = bus
-        self._selectors = {nest.id: NestAlbum() for nest in camera.nests}
+        self._selectors = {nest.id: SnapshotSelector() for nest in camera.nests}
         self._last_look_s: dict[str, float] = {}
         """When each nest that may still hold an unsent change was last looked at, by the monotonic clock."""
 
@@ -32,8 +32,8 @@ class SnapshotPublisher:
     def on_answered_look(self, look: CroppedFrame, detections: Detections) -> None:
         boxes = boxes_by_nest(self._camera, detections)
         for crop in look.crops:
-            snapshot = Shot(look.time.timestamp(), crop, boxes.get(crop.nest, []))
-            self._publish(self._selectors[crop.nest].see(snapshot))
+            snapshot = SelectedSnapshot(look.time.timestamp(), crop, boxes.get(crop.nest, []))
+            self._publish(self._selectors[crop.nest].process(snapshot))
             self._last_look_s[crop.nest] = time.monotonic()
 
     def tick(self) -> None:
@@ -44,7 +44,7 @@ class SnapshotPublisher:
             del self._last_look_s[nest]
             self._publish(self._selectors[nest].settle())
 
-    def _publish(self, snapshots: Iterable[Shot]) -> None:
+    def _publish(self, snapshots: Iterable[SelectedSnapshot]) -> None:
         for snapshot in snapshots:
             picture = Picture(
                 time=datetime.fromtimestamp(snapshot.time_s, UTC),

@@ -17,10 +17,10 @@ from trapnest.errors import TrapnestError
 from trapnest.messages import Detections, LookRequest
 from trapnest.topics import Event
 from trapnest.zone_messages import ZoneDetections
+from trapnest_camera.context import CameraContext
 from trapnest_camera.fault_causes import source_fault
-from trapnest_camera.post import Post
 from trapnest_camera.snapshot_publisher import SnapshotPublisher
-from trapnest_camera.sources import recorded, snapshots, stream
+from trapnest_camera.sources import http_polling, recorded, stream
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +30,7 @@ RECONNECT_S = 2  # the pause before a source that failed is opened again
 class CameraWorker:
     """One running camera. One with no source still shows its detections to a viewer of the preview."""
 
-    def __init__(self, barn: str, context: Post, bus: Bus) -> None:
+    def __init__(self, barn: str, context: CameraContext, bus: Bus) -> None:
         self.context = context
         self._barn = barn
         self._bus = bus
@@ -42,11 +42,11 @@ class CameraWorker:
         context = self.context
         match message := event.message:
             case ZoneDetections():
-                context.zone_gate.hear(event.device, message)
-                context.dispatch.confirm_zone(event.device, message.time)
+                context.zone_gate.on_detections(event.device, message)
+                context.dispatcher.confirm_zone(event.device, message.time)
             case Detections():
                 context.preview.on_detections(message)
-                if look := context.dispatch.confirm(message):
+                if look := context.dispatcher.confirm(message):
                     self._snapshots.on_answered_look(look, message)
                 self._queue_feedback(message)
             case LookRequest():
@@ -57,7 +57,7 @@ class CameraWorker:
 
     def tick(self) -> None:
         """Does the work that goes by the clock. Call it about once a second."""
-        self.context.dispatch.tick()
+        self.context.dispatcher.tick()
         self._send_heartbeat()
         self._snapshots.tick()
         self.context.preview.tick(self.context.health.fault)
@@ -69,7 +69,7 @@ class CameraWorker:
     def _send_heartbeat(self) -> None:
         health = self.context.health
         now_s = time.monotonic()
-        heartbeat = health.current(self.context.dispatch.waited_s)
+        heartbeat = health.current(self.context.dispatcher.waited_s)
         if heartbeat is None or not health.is_due(heartbeat, now_s):
             return
         camera_id = self.context.camera.id
@@ -80,7 +80,7 @@ class CameraWorker:
         self._bus.publish([Event(topics.CAMERA_HEARTBEAT, self._barn, camera_id, heartbeat)])
 
 
-def _read_source(context: Post) -> None:
+def _read_source(context: CameraContext) -> None:
     """Reads the camera's source until the camera is stopped, and opens it again after each failure."""
     while context.source and not context.stopping.is_set():
         try:
@@ -95,9 +95,9 @@ def _read_source(context: Post) -> None:
         context.stopping.wait(RECONNECT_S)
 
 
-def _watch_function(source: str) -> Callable[[Post], None]:
+def _watch_function(source: str) -> Callable[[CameraContext], None]:
     if source.lower().startswith(("http://", "https://")):
-        return snapshots.watch
+        return http_polling.watch
     if "://" in source:
         return stream.watch
     if Path(source).is_dir():

@@ -127,12 +127,12 @@ class ZoneMotionGate:
         """Returns whether any zone is within its hours."""
         return bool(self._active_zones(time_s))
 
-    def see(self, view: PictureView, *, force: bool = False) -> list[CroppedFrame]:
+    def process(self, view: PictureView, *, force: bool = False) -> list[CroppedFrame]:
         """Returns the looks that the next picture calls for. `force` looks at every zone that is within its hours."""
         looks = (gated.process(view, force) for gated in self._active_zones(view.time_s))
         return [look for look in looks if look]
 
-    def hear(self, zone_id: str, detections: ZoneDetections) -> None:
+    def on_detections(self, zone_id: str, detections: ZoneDetections) -> None:
         """Takes the detector's answer to a look at one zone."""
         gated = self._zones.get(zone_id)
         if gated and gated.record_answer(detections):

@@ -246,7 +246,7 @@ class Counter:
         self._unknown_barns: set[str] = set()
 
     @property
-    def strangers(self) -> list[str]:
+    def unknown_places(self) -> list[str]:
         """Some of the barns, cameras and nests whose messages were ignored because the site has no such place."""
         places = set(self._unknown_barns)
         for barn in self.barns.values():

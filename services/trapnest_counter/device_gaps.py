@@ -25,7 +25,6 @@ CHECK_EVERY_S = 30.0  # between searches for silent devices, each of which visit
 # to be read back from the outbox and from the saved state.
 MAX_DETAIL_CHARACTERS = 16_000
 MAX_DETAIL_OBJECTS = 32
-BROKER_DIED = reasons.BROKER_RESTARTED.text
 
 
 @dataclass(slots=True)

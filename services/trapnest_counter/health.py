@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from trapnest import topics
-from trapnest.clocks import ROUND_S, ClockSkewDetector
+from trapnest.clocks import CLOCK_CHECK_S, ClockSkewDetector
 from trapnest.disk import measure_disk
 from trapnest.messages import Detections, ServiceProblem, TagRead
 from trapnest.site import Barn
@@ -35,7 +35,7 @@ class BarnHealthMonitor:
     def problems(self) -> list[ServiceProblem]:
         """Returns what the latest check found, and checks again if it is time to."""
         if time.monotonic() >= self._next_check_s:
-            self._next_check_s = time.monotonic() + ROUND_S
+            self._next_check_s = time.monotonic() + CLOCK_CHECK_S
             self._problems = [*self._disk_problems(), *self._clock_problems()][:MAX_PROBLEMS]
         return self._problems
 

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 from trapnest.atomic_file import atomic_write
 from trapnest.coded_text import coded
 from trapnest.errors import InputError, first_fault
-from trapnest.vision.model import SHIPPED, Model, answers_file
+from trapnest.vision.model import SHIPPED, Model, sidecar_file
 from trapnest_detector.nest_detection import require_nest_classes
 
 log = logging.getLogger(__name__)
@@ -153,8 +153,8 @@ def _copy_model(original: Path, copy: Path) -> None:
     if copy.exists():
         return
     copy.parent.mkdir(parents=True, exist_ok=True)
-    if answers_file(original).exists():
-        with atomic_write(answers_file(copy)) as file:
-            file.write(answers_file(original).read_bytes())
+    if sidecar_file(original).exists():
+        with atomic_write(sidecar_file(copy)) as file:
+            file.write(sidecar_file(original).read_bytes())
     with atomic_write(copy) as file:
         file.write(original.read_bytes())

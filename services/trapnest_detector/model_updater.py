@@ -17,8 +17,8 @@ from trapnest.file_transfer import Download
 from trapnest.topics import Event
 from trapnest.vision.model import SHIPPED, model_name
 from trapnest_detector.labelling.label_queue import BRIEF_LOCK_WAIT_S, open_label_queue
+from trapnest_detector.model_orders import execute_order
 from trapnest_detector.model_registry import ModelRegistry
-from trapnest_detector.teaching import carry_out
 
 log = logging.getLogger(__name__)
 
@@ -109,7 +109,7 @@ class ModelUpdater:
             if download.content:
                 files[download.file.sha256] = download.content
         if len(files) == len(self._downloads):
-            self._execution = self._executor.submit(carry_out, order, files, self._data)
+            self._execution = self._executor.submit(execute_order, order, files, self._data)
             self._downloads = []
 
     def _publish_report(self, model_in_use: str) -> None:

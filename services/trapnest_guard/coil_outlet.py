@@ -5,8 +5,8 @@ from contextlib import contextmanager, suppress
 
 from trapnest.modbus.errors import ModbusError
 from trapnest.modbus.frames import COIL_OFF, COIL_ON
-from trapnest.modbus.master import Master, NoAnswer
-from trapnest.modbus.transport import Transport
+from trapnest.modbus.master import ModbusMaster, NoAnswer
+from trapnest.modbus.transport import ModbusTransport
 from trapnest.site.zones import Coil
 from trapnest_guard.outlets import OutletError
 
@@ -17,7 +17,7 @@ WAVESHARE_TICKS_PER_S = 10
 class CoilOutlet:
     """The `DeterrentOutlet` of one coil. The coils on a line share its master and its transport."""
 
-    def __init__(self, coil: Coil, master: Master, transport: Transport) -> None:
+    def __init__(self, coil: Coil, master: ModbusMaster, transport: ModbusTransport) -> None:
         self._coil = coil
         self._master = master
         self._transport = transport

@@ -10,8 +10,8 @@ from collections import defaultdict
 from collections.abc import Container, Iterable
 from typing import Self
 
-from trapnest.modbus.master import Master
-from trapnest.modbus.transport import Transport
+from trapnest.modbus.master import ModbusMaster
+from trapnest.modbus.transport import ModbusTransport
 from trapnest_guard.coil_outlet import CoilOutlet
 from trapnest_guard.controllers import RETRY_S, DeterrentController, DeterrentWiring
 from trapnest_guard.guard import PulseCommand
@@ -33,7 +33,7 @@ class DeterrentScheduler:
         self.controllers: dict[str, DeterrentController] = {}
         """By outlet."""
         self._mqtt_url = mqtt_url
-        self._modbus_lines: dict[str, tuple[Master, Transport]] = {}
+        self._modbus_lines: dict[str, tuple[ModbusMaster, ModbusTransport]] = {}
         by_connection: dict[str, list[DeterrentController]] = defaultdict(list)
         for wiring in wirings:
             controller = DeterrentController(wiring, self._make_outlet(wiring), may_be_on=wiring.outlet in may_be_on)
@@ -71,8 +71,8 @@ class DeterrentScheduler:
         line = wiring.line
         assert line and deterrent.modbus, "the site's validation demands one or the other"
         if line.port not in self._modbus_lines:
-            transport = Transport(line)
-            self._modbus_lines[line.port] = (Master(line, transport), transport)
+            transport = ModbusTransport(line)
+            self._modbus_lines[line.port] = (ModbusMaster(line, transport), transport)
         return CoilOutlet(deterrent.modbus, *self._modbus_lines[line.port])
 
     def _serve(self, controllers: list[DeterrentController], inbox: _Inbox) -> None:

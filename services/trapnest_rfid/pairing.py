@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from trapnest.coded_text import CodedText
 from trapnest.control import FoundReader, Pairing, ReadersFound
 from trapnest.messages import TagRead
-from trapnest.modbus.master import Master, NoAnswer, UnitRefused
+from trapnest.modbus.master import ModbusMaster, NoAnswer, UnitRefused
 from trapnest.modbus.transport import LineDown
 from trapnest.site.readers import Profile
 from trapnest_rfid import layouts
@@ -41,7 +41,7 @@ class PairingScan:
         unit = self._paired_units[nest]
         self._found[unit] = FoundReader(unit=unit, tag=read.tag, time=read.time)
 
-    def step(self, master: Master, now_s: float) -> ReadersFound | None:
+    def step(self, master: ModbusMaster, now_s: float) -> ReadersFound | None:
         """Addresses one unit. Returns a report at the end of a round."""
         try:
             if self._left_in_round:
@@ -70,7 +70,7 @@ class PairingScan:
             fault_coded=fault,
         )
 
-    def _probe(self, master: Master, unit: int) -> None:
+    def _probe(self, master: ModbusMaster, unit: int) -> None:
         """Adds a unit if it answers a plain read as a reader of this kind would.
 
         A poll writes the mode register, which on another kind of device could be any setting.
@@ -83,7 +83,7 @@ class PairingScan:
             self._unpaired_readers[unit] = BandReader(unit, profile)
             self._found[unit] = FoundReader(unit=unit, tag=None, time=None)
 
-    def _poll(self, master: Master, unit: int, now_s: float) -> None:
+    def _poll(self, master: ModbusMaster, unit: int, now_s: float) -> None:
         with suppress(NoAnswer, UnitRefused):
             if read := self._unpaired_readers[unit].poll(master, now_s):
                 self._found[unit] = FoundReader(unit=unit, tag=read.tag, time=datetime.now(UTC))

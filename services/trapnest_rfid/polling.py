@@ -10,8 +10,8 @@ from trapnest import topics
 from trapnest.bus import Bus
 from trapnest.control import Pairing
 from trapnest.messages import Heartbeat, NestState, TagRead
-from trapnest.modbus.master import Master, NoAnswer, UnitRefused
-from trapnest.modbus.transport import REOPEN_AFTER_S, LineDown, Transport
+from trapnest.modbus.master import ModbusMaster, NoAnswer, UnitRefused
+from trapnest.modbus.transport import REOPEN_AFTER_S, LineDown, ModbusTransport
 from trapnest.site import Barn, Site
 from trapnest.site.readers import ModbusLine
 from trapnest.topics import Event
@@ -68,8 +68,8 @@ class LinePoller:
         self._inbox.put(None)
 
     def run(self) -> None:
-        with Transport(self._line) as transport:
-            master = Master(self._line, transport)
+        with ModbusTransport(self._line) as transport:
+            master = ModbusMaster(self._line, transport)
             wake_s = 0.0
             heartbeat_due_s = time.monotonic() + HEARTBEAT_S
             while self._handle_inbox(until_s=min(wake_s, heartbeat_due_s)):
@@ -79,7 +79,7 @@ class LinePoller:
                     self._publish_heartbeats()
                 wake_s = self._use_line(master, now_s)
 
-    def _use_line(self, master: Master, now_s: float) -> float:
+    def _use_line(self, master: ModbusMaster, now_s: float) -> float:
         """Makes the most urgent requests, and returns when the line is next needed."""
         upcoming: ReaderSchedule | float = math.inf
         if self._schedules:
@@ -107,7 +107,7 @@ class LinePoller:
             return True
         return False
 
-    def _poll_reader(self, master: Master, schedule: ReaderSchedule, now_s: float) -> list[Event]:
+    def _poll_reader(self, master: ModbusMaster, schedule: ReaderSchedule, now_s: float) -> list[Event]:
         try:
             read = self._readers[schedule.nest].poll(master, now_s)
         except LineDown as error:  # this costs the other readers no time, so it is worth trying again soon
@@ -129,7 +129,7 @@ class LinePoller:
         for schedule in self._schedules.values():
             self._bus.publish(schedule.heartbeat(now))
 
-    def _poll_due_sensor(self, master: Master, now_s: float, overdue_by_s: float) -> float:
+    def _poll_due_sensor(self, master: ModbusMaster, now_s: float, overdue_by_s: float) -> float:
         """Polls the sensor that is due first, if it is overdue by so long. Returns when that sensor is next due."""
         if not self._sensors:
             return math.inf
@@ -146,7 +146,7 @@ class LinePoller:
             self._scan = PairingScan(pairing, self._line.id, self._profiles[pairing.profile], self._units)
         self._scan.expires_s = time.monotonic() + LEASE_S
 
-    def _advance_scan(self, master: Master, now_s: float) -> float:
+    def _advance_scan(self, master: ModbusMaster, now_s: float) -> float:
         """Takes a step of the pairing scan, if one is due. Returns when the scan next needs the line."""
         scan = self._scan
         if scan is None or now_s > scan.expires_s:

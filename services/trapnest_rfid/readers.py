@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from trapnest.coded_text import coded
-from trapnest.modbus.master import Master, NoAnswer, UnitRefused
+from trapnest.modbus.master import ModbusMaster, NoAnswer, UnitRefused
 from trapnest.modbus.transport import LineDown
 from trapnest.site.readers import Profile
 from trapnest_rfid import layouts
@@ -37,7 +37,7 @@ class BandReader:
         self._mode_check_due_s = 0.0
         self._latch: _LatchState | None = None
 
-    def poll(self, master: Master, now_s: float) -> BandRead | None:
+    def poll(self, master: ModbusMaster, now_s: float) -> BandRead | None:
         """Returns the band that was read since the last poll, if any. Raises `ModbusError`."""
         try:
             if now_s >= self._mode_check_due_s:
@@ -48,12 +48,12 @@ class BandReader:
             self._mode_check_due_s = 0  # it may have been without power
             raise
 
-    def _ensure_mode(self, master: Master) -> None:
+    def _ensure_mode(self, master: ModbusMaster) -> None:
         mode = self._profile.mode
         if mode and master.read(self._unit, mode.address, 1) != mode.value.to_bytes(2):
             master.write(self._unit, mode.address, mode.value)
 
-    def _read(self, master: Master, now_s: float) -> BandRead | None:
+    def _read(self, master: ModbusMaster, now_s: float) -> BandRead | None:
         profile = self._profile
         # The counter comes first: a read that falls between the two requests then counts next time, with its own tag.
         read_count = b""
@@ -64,7 +64,7 @@ class BandReader:
             return self._read_from_latch(master, _LatchState(now_s, tag, read_count))
         return BandRead(tag) if tag else None
 
-    def _read_from_latch(self, master: Master, latch: _LatchState) -> BandRead | None:
+    def _read_from_latch(self, master: ModbusMaster, latch: _LatchState) -> BandRead | None:
         """Returns a latched band only if the latch has changed since a recent poll."""
         previous = self._latch
         self._latch = latch
@@ -80,7 +80,7 @@ class BandReader:
             return BandRead(latch.tag, age_s)
         return None
 
-    def _clear_latch(self, master: Master) -> bool:
+    def _clear_latch(self, master: ModbusMaster) -> bool:
         """Returns whether the reader has forgotten its tag."""
         clear = self._profile.clear
         if clear is None:

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import NamedTuple
 
-from trapnest.modbus.master import Master, NoAnswer, UnitRefused
+from trapnest.modbus.master import ModbusMaster, NoAnswer, UnitRefused
 from trapnest.site.readers import Profile
 from trapnest_rfid import layouts
 
@@ -18,7 +18,7 @@ class UnitReport(NamedTuple):
     meaning: str
 
 
-def examine(master: Master, unit: int, profile: Profile, *, set_mode: bool) -> UnitReport | None:
+def examine(master: ModbusMaster, unit: int, profile: Profile, *, set_mode: bool) -> UnitReport | None:
     """Returns what a unit holds under a profile, or None if nothing answers."""
     try:
         registers = master.read(unit, profile.address, profile.count, profile.table)
@@ -33,7 +33,7 @@ def examine(master: Master, unit: int, profile: Profile, *, set_mode: bool) -> U
     return UnitReport(registers.hex(" ", 2).upper(), meaning + _check_mode(master, unit, profile, set_mode))
 
 
-def _check_mode(master: Master, unit: int, profile: Profile, set_mode: bool) -> str:
+def _check_mode(master: ModbusMaster, unit: int, profile: Profile, set_mode: bool) -> str:
     """Returns a remark on the unit's mode, which is empty if that is right."""
     mode = profile.mode
     if mode is None:
@@ -50,7 +50,7 @@ def _check_mode(master: Master, unit: int, profile: Profile, set_mode: bool) -> 
     return f" (its mode was {current}, and is now {mode.value})"
 
 
-def find_profile(master: Master, unit: int, base: Profile, tag: str) -> Profile | None:
+def find_profile(master: ModbusMaster, unit: int, base: Profile, tag: str) -> Profile | None:
     """Returns a profile under which this unit shows the band that lies on its antenna."""
     for count in range(_MAX_SEARCH_REGISTERS, base.count - 1, -1):  # a unit refuses a read past its last register
         with suppress(NoAnswer, UnitRefused):

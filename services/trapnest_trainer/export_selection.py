@@ -11,7 +11,7 @@ import onnx
 
 from trapnest.vision.model import Model
 from trapnest.vision.native import NativeFormat
-from trapnest.vision.scoring import Scores
+from trapnest.vision.scoring import DetectionScores
 from trapnest_trainer import model_file
 from trapnest_trainer.arrays import Array
 from trapnest_trainer.networks.base import Network
@@ -31,8 +31,8 @@ class MeasuredExport:
     graph: onnx.ModelProto
     precision: str
     """`float32` or `int8`."""
-    overall: Scores
-    held_out: Scores | None
+    overall: DetectionScores
+    held_out: DetectionScores | None
     fastest_view_s: float
     thresholds: list[float]
 

@@ -14,7 +14,7 @@ from tqdm import tqdm
 from trapnest.messages import CONFIDENT_SCORE
 from trapnest.vision.model import SHIPPED, Model
 from trapnest.vision.native import STRIDE_PX, NativeFormat
-from trapnest.vision.scoring import Scores
+from trapnest.vision.scoring import DetectionScores
 from trapnest_trainer import model_file
 from trapnest_trainer.checkpoint import STOPPED_MESSAGE, Checkpoint
 from trapnest_trainer.config import TrainConfig
@@ -187,7 +187,7 @@ class StrongStage:
             model_file.save(path, model_file.with_strong(quick, model_file.with_metadata(graph, self._format)))
             return Model.load(path, self._hardware.threads)
 
-    def _score(self, model: Model, samples: list[TrainingSample], time_limit_s: float) -> Scores:
+    def _score(self, model: Model, samples: list[TrainingSample], time_limit_s: float) -> DetectionScores:
         """Scores the first samples, as many as there is time for. A run of a given number of steps has no limit."""
         deadline_s = time.monotonic() + time_limit_s
         detections = []
@@ -249,7 +249,7 @@ def _detection_format(quick_config: TrainConfig, sizes: StrongInputSizes) -> Nat
     )
 
 
-def _thresholds(validation: ValidationSet, scores: Scores) -> list[float]:
+def _thresholds(validation: ValidationSet, scores: DetectionScores) -> list[float]:
     rule = validation.threshold_rule
     if rule is against_false_alarms:  # the strong network seldom mistakes a species, so it needs no stricter one
         rule = at_best_f

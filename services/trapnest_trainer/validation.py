@@ -7,7 +7,7 @@ import numpy as np
 
 from trapnest.messages import Box
 from trapnest.vision.datasets import Label
-from trapnest.vision.scoring import Scores, score
+from trapnest.vision.scoring import DetectionScores, score
 from trapnest_trainer import thresholds
 from trapnest_trainer.config import TrainConfig
 from trapnest_trainer.data.sample import TrainingSample
@@ -53,7 +53,7 @@ def build_validation_set(config: TrainConfig, rng: Rng) -> ValidationSet:
     return ValidationSet(held_out, mirrored, shows_nests=False, threshold_rule=thresholds.at_break_even)
 
 
-def score_samples(samples: list[TrainingSample], detections: list[list[Box]], classes: list[str]) -> Scores:
+def score_samples(samples: list[TrainingSample], detections: list[list[Box]], classes: list[str]) -> DetectionScores:
     return score([_labels_of(sample, classes) for sample in samples], detections, classes)
 
 

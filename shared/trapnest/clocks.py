@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-WRONG_S = 300.0  # far more than any look is delayed, and far less than a time zone
+MAX_CLOCK_SKEW_S = 300.0  # far more than any look is delayed, and far less than a time zone
 STEADY_S = 45.0  # a lead that moves by less than this in a round is not a backlog that is catching up
-ROUND_S = 60.0  # between two checks of the clocks
+CLOCK_CHECK_S = 60.0  # between two checks of the clocks
 
 
 def utc_datetime(time_s: float) -> datetime:
@@ -40,7 +40,7 @@ class ClockSkewDetector:
         One that is behind is wrong only beside a neighbour that is on time, since last season's footage is valid.
         """
         steady = self.steady()
-        one_is_on_time = any(abs(lead_s) < WRONG_S for lead_s in steady.values())
+        one_is_on_time = any(abs(lead_s) < MAX_CLOCK_SKEW_S for lead_s in steady.values())
         if one_is_on_time:
-            return {name: lead_s for name, lead_s in steady.items() if abs(lead_s) > WRONG_S}
-        return {name: lead_s for name, lead_s in steady.items() if lead_s > WRONG_S}
+            return {name: lead_s for name, lead_s in steady.items() if abs(lead_s) > MAX_CLOCK_SKEW_S}
+        return {name: lead_s for name, lead_s in steady.items() if lead_s > MAX_CLOCK_SKEW_S}

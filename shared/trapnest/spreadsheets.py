@@ -13,7 +13,7 @@ from itertools import chain, islice
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from trapnest.visit_table import cell
+from trapnest.visit_table import csv_cell
 
 TableRows = Iterable[Sequence[object]]
 
@@ -67,7 +67,7 @@ def csv_file(columns: Sequence[str], rows: TableRows, zone: tzinfo) -> Iterator[
     """Yields a CSV file for programs. No cell is a formula, but a spreadsheet would round its bands."""
     for chunk in _chunks(chain([columns], rows)):
         text = io.StringIO()
-        csv.writer(text).writerows([cell(value, zone) for value in row] for row in chunk)
+        csv.writer(text).writerows([csv_cell(value, zone) for value in row] for row in chunk)
         yield text.getvalue().encode()
 
 

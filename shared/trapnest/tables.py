@@ -18,7 +18,7 @@ from trapnest.errors import InputError
 
 MAX_BYTES = 256 << 20  # of a file, and of a workbook once unpacked; it is all held in memory
 MAX_CELLS = 20_000_000  # in one sheet, counting the empty ones, for the same reason
-HEADER_WITHIN = 30  # rows, which leaves room for titles and notes above the header
+MAX_HEADER_ROW = 30  # rows, which leaves room for titles and notes above the header
 
 FileName = str | CodedText
 """What an error calls the file: its name, or words such as "the file"."""
@@ -47,7 +47,7 @@ class Row(NamedTuple):
         return self.cells[column]
 
 
-class Table(NamedTuple):
+class HeadedTable(NamedTuple):
     """The rows under a header, and where each field lies in them."""
 
     columns: dict[str, int]
@@ -76,14 +76,14 @@ def read_sheets(content: bytes, name: FileName) -> dict[str, list[Row]]:
     return filled_sheets
 
 
-def under_headings(rows: Sequence[Row], headings: Mapping[str, Collection[str]], name: FileName) -> Table | None:
+def find_table(rows: Sequence[Row], headings: Mapping[str, Collection[str]], name: FileName) -> HeadedTable | None:
     """Returns the table whose header is the early row that names most fields, or None if no row names any.
 
     `headings` has each field's possible headings, best first, as `plain_heading` spells them.
     """
     columns: dict[str, int] = {}
     header_index = 0
-    for index, row in enumerate(rows[:HEADER_WITHIN]):
+    for index, row in enumerate(rows[:MAX_HEADER_ROW]):
         found = _find_columns(row, headings, name)
         if len(found) > len(columns):
             columns = found
@@ -92,7 +92,7 @@ def under_headings(rows: Sequence[Row], headings: Mapping[str, Collection[str]],
         return None
     header = rows[header_index]
     body = [row for row in rows[header_index + 1 :] if row.cells != header.cells]  # a header may repeat on each page
-    return Table(columns, body, header)
+    return HeadedTable(columns, body, header)
 
 
 def plain_heading(text: str) -> str:

@@ -13,7 +13,7 @@ from trapnest.topics import Event
 COLUMNS = ("id", "revision", "barn", "nest", "tag", "start", "end", "eggs", "basis", "confidence", "review")
 
 
-def cell(value: object, zone: tzinfo) -> str:
+def csv_cell(value: object, zone: tzinfo) -> str:
     """Returns a value as every CSV file spells it. Unknown is empty, and text is never a spreadsheet's formula."""
     match value:
         case None:
@@ -56,6 +56,6 @@ class VisitTable:
         writer = csv.writer(text)
         writer.writerow(COLUMNS)
         for visit in self.visits():
-            writer.writerow([cell(getattr(visit, column), zone) for column in COLUMNS])
+            writer.writerow([csv_cell(getattr(visit, column), zone) for column in COLUMNS])
         with atomic_write(path) as file:
             file.write(text.getvalue().encode())

@@ -62,12 +62,12 @@ def barn(mqtt_url, api, office, start_service, postgres_url, monkeypatch):
     """Starts the services, and gives a function that tells each nest's eggs and fault, and the open alerts."""
 
     def state():
-        devices.DeviceWatch(office)()
+        devices.DeviceAlertJob(office)()
         nests = [(nest["eggs"], nest["picture_fault"]) for nest in api.get("barns/north/live").json()["nests"]]
         alerts = [alert["kind"] for alert in api.get("alerts?open=true").json()["items"]]
         return nests, [kind for kind in alerts if kind in devices.PICTURE_KINDS]
 
-    monkeypatch.setattr(devices, "PATIENCE_S", 0)
+    monkeypatch.setattr(devices, "GRACE_PERIOD_S", 0)
     start_service("recorder", postgres_url=postgres_url)
     for name in ("counter", "detector", "camera"):
         start_service(name, site_key=SITE_KEY)
@@ -97,7 +97,7 @@ def test_a_camera_knocked_during_a_restart_is_noticed_until_its_nests_are_redraw
 ):
     os.kill(supervisor.pids["camera"], signal.SIGKILL)
     lens.picture = knocked(CLEAR, right=SHIFT)
-    eventually(lambda: supervisor.tend() or barn() == ([(None, "moved")] * 2, ["camera_moved"]), 90)
+    eventually(lambda: supervisor.poll() or barn() == ([(None, "moved")] * 2, ["camera_moved"]), 90)
     assert recorded_faults(postgres_url)["nest north/n01"].cure == "Put the camera back, or redraw its nests"
 
     for place in (1, 0):

@@ -28,7 +28,7 @@ def test_a_bird_who_arrives_on_video_switches_a_coil_on_and_off_and_is_seen_to_l
             (sighting,) = eventually(lambda: [s for s in api.get("api/v1/sightings").json()["items"] if s["end"]], 90)
             picture = cv2.imdecode(np.frombuffer(api.get(sighting["picture"]["url"]).content, np.uint8), 1)
             alerts, visits = (api.get(f"api/v1/{name}").json()["items"] for name in ("alerts", "visits"))
-    assert [(click.coil, click.on) for click in relay.clicks] == [(2, True), (2, False)]
+    assert [(click.coil, click.on) for click in relay.coil_changes] == [(2, True), (2, False)]
     assert (sighting["zone"], sighting["species"], sighting["fired"], sighting["left"]) == ("wheat", "bird", 1, True)
     assert min(picture.shape[:2]) >= 96
     assert [alert["facts"]["sighting"] for alert in alerts if alert["kind"] == "wild_bird"] == [sighting["id"]]

@@ -8,7 +8,7 @@ from tests.office import OUR_PAGES, PASSWORD, TOKEN
 from trapnest_api.accounts.rate_limit import PER_ADDRESS, PER_NAME_AND_ADDRESS, WINDOW_S, SignInRateLimiter
 from trapnest_api.accounts.roles import ROLES
 from trapnest_api.database import MAX_EXPORTS, Query
-from trapnest_api.guards import MAX_BODY_BYTES
+from trapnest_api.middleware import MAX_BODY_BYTES
 
 # Everything else needs a viewer to read it and a worker to change it.
 ANY_ROLE = r"\w+ /(session|password|tokens)\b.*"

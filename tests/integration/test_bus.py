@@ -52,7 +52,7 @@ def test_a_service_listens_again_after_the_broker_is_killed(mqtt_url, supervisor
         os.kill(supervisor.pids["mosquitto"], signal.SIGKILL)
         deadline = time.monotonic() + 30
         while listener.connections < 2 and time.monotonic() < deadline:
-            supervisor.tend()
+            supervisor.poll()
             time.sleep(0.1)
         listener.publish([read(1)])
         assert len(collect(listener, 1)) == 1
@@ -66,7 +66,7 @@ def test_retained_state_is_sent_once_and_again_when_a_killed_broker_has_lost_it(
         os.kill(supervisor.pids["mosquitto"], signal.SIGKILL)
         deadline = time.monotonic() + 30
         while teller.connections < 2 and time.monotonic() < deadline:
-            supervisor.tend()
+            supervisor.poll()
             time.sleep(0.1)
         with Bus(mqtt_url, "latecomer", [topics.STATE.filter()]) as latecomer:
             assert collect(latecomer, 1)[0] == state

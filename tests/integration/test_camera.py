@@ -58,7 +58,7 @@ def test_a_camera_that_drops_out_is_reported_and_picked_up_again(start_service, 
         os.kill(barn.pids["mediamtx"], signal.SIGKILL)
         listener.until(lambda: not listener.heartbeats[-1].ok)
         back = datetime.now(UTC)
-        listener.until(lambda: barn.tend() or (listener.heartbeats[-1].ok and listener.frames[-1].time > back))
+        listener.until(lambda: barn.poll() or (listener.heartbeats[-1].ok and listener.frames[-1].time > back))
 
 
 def test_a_camera_that_cannot_be_reached_never_shows_its_password(start_service, supervisor, listener, tmp_path):
@@ -103,7 +103,7 @@ def test_a_folders_pictures_are_each_looked_at_once_across_a_restart(start_servi
     listener.until(lambda: len(listener.frames) == 2 and listener.heartbeats)
     os.kill(pid, signal.SIGTERM)
     add("20260301_0600.jpg")
-    listener.until(lambda: supervisor.tend() or len(listener.frames) >= 3)
+    listener.until(lambda: supervisor.poll() or len(listener.frames) >= 3)
     assert [f"{frame.time:%H:%M}" for frame in listener.frames] == ["21:00", "21:30", "22:00"]
 
 

@@ -73,7 +73,7 @@ def test_a_receiver_that_fails_across_a_connectors_death_ends_up_with_every_visi
     record(*(visit(id=f"v{number}", revision=2) for number in range(100, 300)))
     assert receiver.taken == []
     receiver.status = 200
-    eventually(lambda: supervisor.tend() or len(receiver.latest()) == 300, timeout_s=60)
+    eventually(lambda: supervisor.poll() or len(receiver.latest()) == 300, timeout_s=60)
     expected = {f"v{number}": int(number >= 100) for number in range(300)}
     eventually(lambda: {key: message["data"]["eggs"] for key, message in receiver.latest().items()} == expected)
 

@@ -30,7 +30,7 @@ def wait_for(condition, bus, table, supervisor):
     deadline = time.monotonic() + 60
     while not condition():
         assert time.monotonic() < deadline
-        supervisor.tend()
+        supervisor.poll()
         table.add(bus.receive(0.05))
 
 

@@ -16,9 +16,9 @@ from trapnest import store, topics
 from trapnest.messages import Gap
 from trapnest.store.alerts import Alert, end_alert, raise_alert
 from trapnest.topics import Event
-from trapnest_api.alerts.devices import DeviceWatch
+from trapnest_api.alerts.devices import DeviceAlertJob
+from trapnest_sim.sample_scripts import endless_script
 from trapnest_sim.season import enrol_newcomers, store_season, with_eggs_waiting
-from trapnest_sim.stories import endless_script
 
 SISTER, NEW_BAND = "156000012345679", "156000012345999"
 FLOCK = f"""id,band,sex,hatched,sire,dam,pen,line
@@ -172,13 +172,13 @@ def test_an_alert_is_one_record_from_its_raising_to_its_end(api, record, office,
     with store.connect(postgres_url) as connection:
         for share in (90, 95):
             raise_alert(connection, Alert("disk_filling", "office", f"The disk is {share}% full"))
-        DeviceWatch(office)()
+        DeviceAlertJob(office)()
         assert kinds(True) == ["camera_blind", "disk_filling", "reader_dead"]
         (disk,) = get(api, "alerts?kind=disk_filling")["items"]
         assert post(api, f"alerts/{disk['id']}/acknowledge")["revision"] == 3
         end_alert(connection, "disk_filling", "office")
     record(gap(since, since + timedelta(minutes=4), revision=2))
-    eventually(lambda: DeviceWatch(office)() or kinds(False) == ["camera_blind", "disk_filling"])
+    eventually(lambda: DeviceAlertJob(office)() or kinds(False) == ["camera_blind", "disk_filling"])
 
 
 def test_the_demos_season_gives_every_page_something_to_show(api, postgres_url):

@@ -17,8 +17,8 @@ from tests.office import SITE_KEY
 from tests.toy_models import scene, write_model
 from trapnest import topics
 from trapnest.bus import Bus
-from trapnest.modbus.master import Master
-from trapnest.modbus.transport import Transport
+from trapnest.modbus.master import ModbusMaster
+from trapnest.modbus.transport import ModbusTransport
 from trapnest.pixels import CroppedFrame, NestCrop, PixelStore, encode_jpeg
 from trapnest.site import Site
 from trapnest.site.parts import config_for
@@ -63,8 +63,8 @@ def show_until(camera, happened, *boxes):
     return eventually(lambda: camera.publish([look(time.time(), *boxes)]) or happened())
 
 
-def clicks(relay):
-    return [click.on for click in relay.clicks]
+def coil_changes(relay):
+    return [click.on for click in relay.coil_changes]
 
 
 def open_alerts(api):
@@ -80,18 +80,18 @@ def test_another_makers_camera_drives_the_horn_the_record_and_the_alerts(
 ):
     start_service("guard", site=site_file)
     eventually(lambda: horn(api).get("on") is False)
-    show_until(camera, lambda: relay.clicks, GOOSE)
+    show_until(camera, lambda: relay.coil_changes, GOOSE)
     start_service("recorder", postgres_url=postgres_url)  # late, so that the sighting must come from the outbox
-    show_until(camera, lambda: "wild_bird" in open_alerts(api) and clicks(relay) == [True, False], GOOSE)
+    show_until(camera, lambda: "wild_bird" in open_alerts(api) and coil_changes(relay) == [True, False], GOOSE)
     (sighting,) = api.get("sightings").json()["items"]
     assert (sighting["species"], sighting["fired"], sighting["left"], sighting["picture"]) == ("Goose", 1, False, None)
-    assert {click.coil for click in relay.clicks} == {2}
+    assert {click.coil for click in relay.coil_changes} == {2}
     assert {"alert.raised", "sighting.started"} <= {change["type"] for change in api.get("changes").json()["items"]}
     eventually(lambda: not Redis.from_url(redis_url).exists("guard:outbox"))
 
     assert api.post("barns/field/deterrents/siren/test").status_code == 404
     eventually(lambda: api.post("barns/field/deterrents/horn/test").status_code == 202)
-    eventually(lambda: horn(api)["tested"] and clicks(relay) == [True, False] * 2)
+    eventually(lambda: horn(api)["tested"] and coil_changes(relay) == [True, False] * 2)
     assert horn(api)["fired_today"] == 1
 
 
@@ -108,7 +108,7 @@ def test_stale_retained_repeated_and_future_messages_and_crows_fire_nothing(
     show_until(
         camera, lambda: states.extend(camera.receive(0.1)) or any(s.message.zones[0].others for s in states), CROW
     )
-    assert (relay.clicks, states[-1].message.deterrents[0].fired_today) == ([], 0)
+    assert (relay.coil_changes, states[-1].message.deterrents[0].fired_today) == ([], 0)
 
 
 @pytest.mark.parametrize("end", ["kill -9", "kill -9 and an empty Redis", "SIGTERM"])
@@ -116,15 +116,15 @@ def test_the_horn_ends_up_off_when_the_guard_dies_in_mid_pulse(
     start_service, supervisor, relay, camera, redis_url, tmp_path, port, end
 ):
     pid = start_service("guard", site=write_field(tmp_path, horn=LONG, port=port))
-    show_until(camera, lambda: relay.clicks, GOOSE)
+    show_until(camera, lambda: relay.coil_changes, GOOSE)
     os.kill(pid, signal.SIGTERM if end == "SIGTERM" else signal.SIGKILL)
     if "Redis" in end:
         Redis.from_url(redis_url).flushall()
-    eventually(lambda: (end != "SIGTERM" and supervisor.tend()) or clicks(relay) == [True, False])
+    eventually(lambda: (end != "SIGTERM" and supervisor.poll()) or coil_changes(relay) == [True, False])
     if end == "kill -9":  # the cool-down has outlived it
         since_s = time.monotonic()
         show_until(camera, lambda: time.monotonic() - since_s > 1.5, GOOSE)
-        assert clicks(relay) == [True, False]
+        assert coil_changes(relay) == [True, False]
 
 
 def test_a_horn_whose_cable_is_cut_in_mid_pulse_raises_an_alert_and_is_switched_off_though_it_has_left_the_site(
@@ -138,9 +138,9 @@ def test_a_horn_whose_cable_is_cut_in_mid_pulse_raises_an_alert_and_is_switched_
     os.kill(pid, signal.SIGKILL)
     write_field(tmp_path, horn=None)
     eventually(lambda: api.get("site").json()["version"] == 3)
-    eventually(lambda: supervisor.tend() or "deterrent_stuck" in open_alerts(api))
+    eventually(lambda: supervisor.poll() or "deterrent_stuck" in open_alerts(api))
     relay.connected = True
-    eventually(lambda: clicks(relay) == [True, False] and not open_alerts(api))
+    eventually(lambda: coil_changes(relay) == [True, False] and not open_alerts(api))
 
 
 def test_a_horn_is_switched_off_after_its_gateway_restarts_and_when_it_is_removed_in_mid_pulse(
@@ -149,11 +149,11 @@ def test_a_horn_is_switched_off_after_its_gateway_restarts_and_when_it_is_remove
     relay = SimulatedRelay()
     with ReaderLine(port, {1: relay}):
         start_service("guard", site=write_field(tmp_path, horn=LONG, port=port))
-        show_until(camera, lambda: relay.clicks, GOOSE)
+        show_until(camera, lambda: relay.coil_changes, GOOSE)
     with ReaderLine(port, {1: relay}), Bus(mqtt_url, "office", announce=False) as office:
         site = Site.model_validate(field(horn=None))
         office.publish([Event(topics.CONFIG, "field", "", config_for(site, site.barns[0], 1, SITE_KEY))])
-        eventually(lambda: clicks(relay) == [True, False])
+        eventually(lambda: coil_changes(relay) == [True, False])
 
 
 def test_an_mqtt_horn_is_told_how_long_to_sound_and_the_broker_silences_it_when_the_guard_is_killed(
@@ -202,10 +202,10 @@ def test_an_mqtt_horn_is_read_back_and_a_topic_that_the_broker_refuses_is_report
 def test_a_waveshare_relay_is_sent_its_manuals_timed_pulse():
     with socket.create_server(("127.0.0.1", 0)) as server:
         line = ModbusLine(id="relays", port=f"rtu+tcp://127.0.0.1:{server.getsockname()[1]}", timeout_s=0.02)
-        with Transport(line) as transport, pytest.raises(OutletError):
-            CoilOutlet(Coil(line="relays", coil=0, timer="waveshare"), Master(line, transport), transport).switch_on(
-                0.7
-            )
+        with ModbusTransport(line) as transport, pytest.raises(OutletError):
+            CoilOutlet(
+                Coil(line="relays", coil=0, timer="waveshare"), ModbusMaster(line, transport), transport
+            ).switch_on(0.7)
         with server.accept()[0], server.accept()[0] as second:  # the first was closed after an unanswered read
             assert second.recv(99).hex(" ") == "01 05 02 00 00 07 8d b0"
 

@@ -7,8 +7,8 @@ import av
 import numpy as np
 import psutil
 
-from trapnest.modbus.master import Master
-from trapnest.modbus.transport import Transport
+from trapnest.modbus.master import ModbusMaster
+from trapnest.modbus.transport import ModbusTransport
 from trapnest.site import load_site
 from trapnest_rfid.readers import BandReader
 from trapnest_sim.live import Clip, LoopedBarn, RealTimeBarn
@@ -22,8 +22,8 @@ def band_in(site, nest):
     barn = site.barns[0]
     reader = barn.readers[nest]
     [line] = (line.model_copy(update={"timeout_s": 5}) for line in barn.lines if line.id == reader.line)
-    with Transport(line) as wire:
-        read = BandReader(reader.unit, site.profiles[reader.profile]).poll(Master(line, wire), 0)
+    with ModbusTransport(line) as wire:
+        read = BandReader(reader.unit, site.profiles[reader.profile]).poll(ModbusMaster(line, wire), 0)
     return read and read.tag
 
 

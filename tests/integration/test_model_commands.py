@@ -9,7 +9,7 @@ from tests.toy_models import BIRD, EGG, scene, write_model, write_picture, write
 from trapnest.messages import Box
 from trapnest.pixels import NestCrop
 from trapnest.vision.datasets import read_dataset
-from trapnest.vision.model import Model, answers_file
+from trapnest.vision.model import Model, sidecar_file
 from trapnest_cli.main import main
 from trapnest_detector.labelling.label_queue import open_label_queue
 from trapnest_detector.model_registry import ModelRegistry
@@ -94,7 +94,7 @@ def test_a_model_goes_into_use_only_if_it_does_no_worse_and_can_be_rolled_back(t
 def test_a_switch_outlasts_a_restart_but_not_a_newly_named_model(tmp_path, site, good, blind):
     registry = ModelRegistry(site / "detector")
     other = write_model(tmp_path / "other.onnx", "yolox")
-    answers_file(other).write_text("classes: [hen, egg]")
+    sidecar_file(other).write_text("classes: [hen, egg]")
     registry.start_with(Model.load(blind))
     registry.put_in_use(Model.load(good), "better")
     registry.start_with(Model.load(blind))

@@ -16,7 +16,7 @@ from trapnest.outbox import RESEND_BATCH, Outbox
 from trapnest.site import load_site
 from trapnest.topics import Event
 from trapnest_counter import state_upgrades, store
-from trapnest_counter.device_gaps import BROKER_DIED
+from trapnest_counter.reasons import BROKER_RESTARTED
 from trapnest_host import access, mosquitto
 from trapnest_host.ports import is_listening
 
@@ -30,12 +30,12 @@ def look(second):
 def kill_broker(supervisor, mqtt_url):
     pid = supervisor.pids["mosquitto"]
     os.kill(pid, signal.SIGKILL)
-    eventually(lambda: supervisor.tend() or supervisor.pids.get("mosquitto", pid) != pid)
+    eventually(lambda: supervisor.poll() or supervisor.pids.get("mosquitto", pid) != pid)
     eventually(lambda: is_listening(int(mqtt_url.rpartition(":")[2])))
 
 
 def save_broker(folder):
-    mosquitto.tell(folder, signal.SIGUSR1)
+    mosquitto.signal_broker(folder, signal.SIGUSR1)
     eventually((folder / "mosquitto.db").exists)
 
 
@@ -51,8 +51,8 @@ def test_looks_that_die_with_the_broker_are_a_gap(start_service, supervisor, mqt
     kill_broker(supervisor, mqtt_url)
     publish_raw(mqtt_url, look(30).topic, look(30).payload)
     with Bus(mqtt_url, "office", [topics.GAP.filter()]) as office:
-        gap = eventually(lambda: supervisor.tend() or office.receive(0.1), 60)[0].message
-    assert (gap.device, gap.start, gap.end, gap.reason) == ("cam1", DAWN, look(30).message.time, BROKER_DIED)
+        gap = eventually(lambda: supervisor.poll() or office.receive(0.1), 60)[0].message
+    assert (gap.device, gap.start, gap.end, gap.reason) == ("cam1", DAWN, look(30).message.time, BROKER_RESTARTED.text)
 
 
 def test_our_own_services_say_again_what_a_dead_broker_had_acknowledged(supervisor, mqtt_url, tmp_path):

@@ -98,7 +98,7 @@ def test_a_visit_is_confirmed_only_once_postgres_has_it(start_service, superviso
     with Bus(mqtt_url, "counter", [topics.RECEIPT.filter()]) as counter:
         counter.publish([visit(revision=3)])
         assert counter.receive(1) == []
-        eventually(lambda: supervisor.tend() or postgres.process.ready())
+        eventually(lambda: supervisor.poll() or postgres.process.ready())
         assert [event.message.revisions for event in collect(counter, 1)] == [{"v1": 3}]
     with store.connect(postgres.url) as connection:
         assert connection.execute("SELECT id, revision FROM visits").fetchall() == [("v1", 3)]

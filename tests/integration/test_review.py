@@ -124,7 +124,7 @@ def test_corrections_made_while_broker_and_counter_are_dead_reach_the_counter(
     assert verdict(api, name) == (BEA, 1, "confirmed", False)
     assert api.get("waiting").json()["unheard"] == 4
 
-    eventually(lambda: supervisor.tend() or api.get("waiting").json()["unheard"] == 0, 60)
+    eventually(lambda: supervisor.poll() or api.get("waiting").json()["unheard"] == 0, 60)
     with Bus(mqtt_url, "listener", [topics.VISIT.filter()]) as bus:  # the counter repeats what has had no receipt
         eventually(lambda: (name, BEA, "confirmed") in [(v.id, v.tag, v.basis) for *_, v in collect(bus, 1, 1)])
     assert verdict(api, "forgotten") == (BEA, 0, "confirmed", False)

@@ -12,8 +12,8 @@ import yaml
 from trapnest import topics
 from trapnest.bus import Bus
 from trapnest.messages import NestState
-from trapnest.modbus.master import Master, NoAnswer, UnitRefused
-from trapnest.modbus.transport import Transport
+from trapnest.modbus.master import ModbusMaster, NoAnswer, UnitRefused
+from trapnest.modbus.transport import ModbusTransport
 from trapnest.site.readers import ModbusLine, Profile
 from trapnest.topics import Event
 from trapnest_cli.main import main
@@ -48,8 +48,8 @@ def wired():
 @contextmanager
 def master_on(port, timeout_s=PATIENT_S):
     line = ModbusLine(id="row", port=port, parity="none", timeout_s=timeout_s)
-    with Transport(line) as transport:
-        yield Master(line, transport)
+    with ModbusTransport(line) as transport:
+        yield ModbusMaster(line, transport)
 
 
 def holding(band, **state):

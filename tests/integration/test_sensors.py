@@ -18,7 +18,7 @@ from trapnest.bus import Bus
 from trapnest.coded_text import coded
 from trapnest.messages import Reading, Readings
 from trapnest.topics import Event
-from trapnest_api.sensors.limits import LimitWatch
+from trapnest_api.alerts.sensors import SensorAlertJob
 from trapnest_host.ports import free_port
 from trapnest_recorder.readings import prune_readings
 
@@ -49,7 +49,7 @@ def test_a_value_that_hovers_at_its_limit_raises_one_alert_which_ends_when_it_ha
     start, open_after = datetime.now(UTC) - timedelta(minutes=30), []
     for minute, value in ((0, 24), (1, 26), (2, 24), (3, 26), (9, 24)):
         record(readings(value, start=start + timedelta(minutes=minute)))
-        LimitWatch(office)()
+        SensorAlertJob(office)()
         open_after.append(len(api.get("alerts?open=true&kind=sensor_high").json()["items"]))
     assert (open_after, len(api.get("alerts?kind=sensor_high").json()["items"])) == ([0, 1, 1, 1, 0], 1)
 

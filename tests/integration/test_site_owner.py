@@ -156,6 +156,6 @@ def test_a_barn_keeps_its_last_site_when_the_broker_forgets(mqtt_url, start_serv
         os.kill(start_service("counter", site=tmp_path / "site.yaml"), 9)
         bus.publish([Event(topics.CONFIG, "north", "", config_for(old, old.barns[0], 1, ""))])
         log = supervisor.log_file("counter")
-        eventually(lambda: supervisor.tend() or log.read_text().count("Counting") == 2)
+        eventually(lambda: supervisor.poll() or log.read_text().count("Counting") == 2)
         assert {event.message.version for event in collect(bus, 2)} == {2}
     assert "Counting 2 nests" not in log.read_text()

@@ -26,7 +26,7 @@ from trapnest.messages import Box, Detections, Heartbeat, Record, Visit
 from trapnest.site import Camera, Site, load_site
 from trapnest.topics import Event
 from trapnest_api.alerts import devices
-from trapnest_camera.post import Post
+from trapnest_camera.context import CameraContext
 from trapnest_camera.sources import stream
 from trapnest_camera.zone_motion_gate import ZoneMotionGate
 from trapnest_cli.main import main
@@ -87,27 +87,27 @@ def test_every_situation_names_tests_that_exist():
     assert [name for names in SITUATIONS.values() for name in names if f"def test_{name}(" not in suite] == []
 
 
-def post_for(source, camera=None):
-    dispatch = Mock(waited_s=0)
+def context_for(source, camera=None):
+    dispatcher = Mock(waited_s=0)
     camera = camera or Camera(id="cam1")
-    return Post("north/cam1", camera, source, UTC, dispatch, Mock(watched=False), Mock(), ZoneMotionGate())
+    return CameraContext("north/cam1", camera, source, UTC, dispatcher, Mock(watched=False), Mock(), ZoneMotionGate())
 
 
 def test_a_camera_that_accepts_and_says_nothing_is_given_up(monkeypatch):
     monkeypatch.setattr(stream, "TIMEOUTS_S", (0.3, 0.3))
     with socket.create_server(("127.0.0.1", 0)) as mute, pytest.raises(ServerError, match="cannot read its stream"):
-        stream.watch(post_for(f"rtsp://127.0.0.1:{mute.getsockname()[1]}/main"))
+        stream.watch(context_for(f"rtsp://127.0.0.1:{mute.getsockname()[1]}/main"))
 
 
 def test_a_camera_that_falls_behind_its_stream_drops_the_backlog(monkeypatch, tmp_path):
-    monkeypatch.setattr(stream, "LOST_S", 1)
+    monkeypatch.setattr(stream, "RECONNECT_LAG_S", 1)
     script = Script((CameraScript("cam1", (NestScript("n01", 1, ()),)),), 60)
     with RealTimeBarn(script, tmp_path, Encoding((320, 192), 5, keyframe_s=1)) as barn:
         camera = load_site(barn.site_path).barns[0].cameras[0]
-        post = post_for(camera.source, camera)
-        post.dispatch.send.side_effect = lambda *_: time.sleep(0.6)  # three times as long as a picture lasts
+        context = context_for(camera.source, camera)
+        context.dispatcher.send.side_effect = lambda *_: time.sleep(0.6)  # three times as long as a picture lasts
         with pytest.raises(ServerError, match="behind its stream"):
-            stream.watch(post)
+            stream.watch(context)
 
 
 def test_the_switch_to_infrared_lays_no_egg_and_a_goose_is_seen_under_it(tmp_path):
@@ -122,10 +122,10 @@ def test_the_switch_to_infrared_lays_no_egg_and_a_goose_is_seen_under_it(tmp_pat
 
 
 def test_a_blinded_lens_raises_an_alert(api, office, record, monkeypatch):
-    monkeypatch.setattr(devices, "PATIENCE_S", 0)
+    monkeypatch.setattr(devices, "GRACE_PERIOD_S", 0)
     blank = Heartbeat(time=DAWN, ok=False, detail="its picture is blank: no light, or a covered lens")
     record(Event(topics.CAMERA_HEARTBEAT, "north", "cam1", blank))
-    devices.DeviceWatch(office)()
+    devices.DeviceAlertJob(office)()
     assert "camera_obscured" in [alert["kind"] for alert in api.get("alerts?open=true").json()["items"]]
 
 
@@ -185,7 +185,7 @@ def test_after_a_restart_a_nest_is_known_and_a_retained_read_is_no_new_visit(
     os.kill(counter, signal.SIGKILL)
 
     def dropped():
-        supervisor.tend()
+        supervisor.poll()
         with suppress(httpx.HTTPError):
             text = httpx.get(f"http://127.0.0.1:{port}/metrics", trust_env=False).text
             return re.search(r"\ntrapnest_repeats_dropped_total [1-9]", text)

@@ -19,9 +19,9 @@ from trapnest.vision.model import Model
 from trapnest.vision.pictures import read_picture
 from trapnest_api.teach.dataset import zip_checked_frames
 from trapnest_detector.labelling.label_queue import open_label_queue
+from trapnest_detector.model_orders import execute_order
 from trapnest_detector.model_registry import ModelRegistry
 from trapnest_detector.nest_detection import CropResult
-from trapnest_detector.teaching import carry_out
 from trapnest_sim.stills import write_stills
 
 FRAMES = 6
@@ -82,7 +82,7 @@ def test_a_model_that_finds_fewer_eggs_or_is_no_model_is_not_switched_to(record,
 
     def switch_to(model):
         order = ModelOrder(id="o", action="switch", model="new-0", file=file_ref_of(model), frames=file_ref_of(frames))
-        return carry_out(order, {file_ref_of(content).sha256: content for content in (model, frames)}, tmp_path)
+        return execute_order(order, {file_ref_of(content).sha256: content for content in (model, frames)}, tmp_path)
 
     (comparison,) = switch_to(write_model(tmp_path / "poor.onnx", scores=(0.9, 0.1)).read_bytes()).comparisons
     assert (comparison.old.eggs_miscounted, comparison.new.eggs_miscounted) == (0, 1)

@@ -58,9 +58,9 @@ class Nest:
         return self
 
     def read(self, band, offset=0):
-        return self.hears(topics.TAG, TagRead(time=at(self.now + offset), tag=band))
+        return self.sends(topics.TAG, TagRead(time=at(self.now + offset), tag=band))
 
-    def hears(self, channel, message):
+    def sends(self, channel, message):
         self.events.append(Event(channel, "north", self.name, message))
         return self
 

@@ -13,9 +13,9 @@ from trapnest.messages import CONFIDENT_SCORE, TagRead, Tally
 from trapnest.pixels import NestCrop
 from trapnest.site import Barn
 from trapnest.topics import Event
-from trapnest_detector.adaptation.hindsight import Hindsight
 from trapnest_detector.adaptation.learner import CameraLearner
 from trapnest_detector.adaptation.learning import Adaptation, count_mistakes
+from trapnest_detector.adaptation.offline import OfflineRefiner
 from trapnest_detector.adaptation.store import LEARN_EVERY_S, LearnerStore
 from trapnest_detector.cascade import CascadeAnswer
 from trapnest_detector.cascade_runner import CascadeResult
@@ -145,7 +145,7 @@ def test_in_footage_an_egg_that_is_faint_in_one_picture_counts_and_a_crumb_that_
     looks = [(egg(LEFT, 0.3 if hour == 2 else 0.9), egg(RIGHT, 0.7 if hour == 3 else 0.1)) for hour in range(5)]
     for hour, boxes in enumerate(looks):
         show(learner, hour, 0, *boxes)
-    refiner = Hindsight(learner)
+    refiner = OfflineRefiner(learner)
     assert [sightings(refiner.revise(crop_of(*boxes), boxes)) for boxes in looks] == [[LEFT]] * 5
 
 

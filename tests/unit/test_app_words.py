@@ -12,13 +12,13 @@ from pydantic_core import ErrorType
 import trapnest_api
 from trapnest.messages import AdviceCode, FaultCode, Visit
 from trapnest.picture_faults import WORDING
-from trapnest_api.alerts import signs
+from trapnest_api.alerts import rules
 from trapnest_counter.counter import METHODS, Counter
 from trapnest_sim.flock import SCENARIOS, SimulatedSeason
 
 PACKAGE = Path(trapnest_api.__file__).parent
 AREAS = sorted(path.parent.name for path in PACKAGE.glob("static/*/en.json"))
-ALERT_KINDS = [kind for name, kinds in vars(signs).items() if name.endswith("_KINDS") for kind in kinds]
+ALERT_KINDS = [kind for name, kinds in vars(rules).items() if name.endswith("_KINDS") for kind in kinds]
 CHINESE_TEXTS = dict(
     pair for path in PACKAGE.glob("static/texts/*.zh.json") for pair in json.loads(path.read_bytes()).items()
 )
@@ -57,7 +57,7 @@ def test_every_kind_of_alert_has_a_label_and_a_sentence(kind):
 
 
 def test_every_alert_that_the_rules_make_is_among_the_kinds_that_jobs_end():
-    source = Path(signs.__file__).read_text(encoding="utf-8")
+    source = Path(rules.__file__).read_text(encoding="utf-8")
     assert set(re.findall(r'Alert\(\s*"(\w+)"', source)) <= set(ALERT_KINDS)
 
 

@@ -9,7 +9,7 @@ from trapnest.coded_text import coded
 from trapnest.errors import InputError, ServerError, coded_error
 from trapnest_camera.fault_causes import source_fault
 from trapnest_camera.health import HEARTBEAT_S, NO_DETECTOR_AFTER_S, CameraHealth
-from trapnest_camera.sources import snapshots
+from trapnest_camera.sources import http_polling
 from trapnest_camera.video_file import VideoFile
 from trapnest_host.ports import free_port
 
@@ -18,7 +18,7 @@ NOW_S = 1_772_000_000
 
 def fault_of_fetching(port):
     with pytest.raises(ServerError) as raised:
-        snapshots.fetch_one(f"http://admin:hunter2@127.0.0.1:{port}/now.jpg")
+        http_polling.fetch_one(f"http://admin:hunter2@127.0.0.1:{port}/now.jpg")
     return source_fault(raised.value)
 
 

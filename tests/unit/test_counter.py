@@ -109,7 +109,7 @@ def test_messages_from_places_that_the_site_lacks_are_named():
     look = in_order(Nest().shows(1))[0]
     counter = Counter(SITE)
     assert counter.handle(look._replace(barn="south")) == counter.handle(look._replace(device="cam9")) == []
-    assert counter.strangers == ["barn south", "camera north/cam9"]
+    assert counter.unknown_places == ["barn south", "camera north/cam9"]
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -6,7 +6,7 @@ import pytest
 from trapnest.messages import Box
 from trapnest.vision.cross_class_nms import suppressed_by_another_class
 from trapnest.vision.native import InputSize, NativeFormat
-from trapnest.vision.tiling import Grid, merge
+from trapnest.vision.tiling import TileGrid, merge_tiles
 
 
 def shifted(x):
@@ -35,5 +35,5 @@ def test_a_model_and_the_merging_of_tiles_agree_on_what_is_one_fruit(shift, labe
     candidates = np.array([[*shifted(0), 0.9, 0], [*shifted(shift), 0, 0.8]])
     decoded = model_format.decode([candidates], InputSize(1, 1), 0.5)
     boxes = [Box(label="ripe", score=0.9, box=shifted(0)), Box(label="unripe", score=0.8, box=shifted(shift))]
-    merged = merge(Grid.over(640, 640, 640), [boxes])
+    merged = merge_tiles(TileGrid.over(640, 640, 640), [boxes])
     assert [box.label for box in decoded] == [box.label for box in merged] == labels

@@ -6,13 +6,13 @@ from tests.toy_models import BIRD, EGG, scene, write_model
 from trapnest.coded_text import CodedText
 from trapnest.errors import InputError, coded_error
 from trapnest.vision.foreign.layouts import LAYOUTS
-from trapnest.vision.model import Model, answers_file
+from trapnest.vision.model import Model, sidecar_file
 
 ULTRALYTICS = {"author": "Ultralytics", "task": "detect", "names": "{0: 'bird', 1: 'egg'}"}
 
 
 def with_sidecar(path, text):
-    answers_file(path).write_text(text)
+    sidecar_file(path).write_text(text)
     return path
 
 
@@ -50,7 +50,7 @@ def test_an_ambiguous_layout_is_refused_with_the_question_to_answer(tmp_path, la
     with pytest.raises(InputError, match="Which made it") as refusal:
         Model.load(path)
     assert f"{layout}: " in str(refusal.value)
-    assert str(answers_file(path)) in str(refusal.value)
+    assert str(sidecar_file(path)) in str(refusal.value)
 
 
 @pytest.mark.parametrize(

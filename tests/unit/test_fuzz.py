@@ -176,8 +176,8 @@ def test_damaged_values_and_frames_are_understood_or_refused(name):
 @pytest.mark.parametrize("method", ["ledger", "debounce"])
 def test_no_message_that_the_bus_lets_through_stops_the_counter(method):
     nest = script.Nest().shows(60).sits(script.ADA, 120).shows(60, 1)
-    nest.hears(topics.TALLY, topics.TALLY.payload(time=script.at(230), eggs=1))
-    nest.hears(topics.READER_HEARTBEAT, topics.READER_HEARTBEAT.payload(time=script.at(100), ok=False))
+    nest.sends(topics.TALLY, topics.TALLY.payload(time=script.at(230), eggs=1))
+    nest.sends(topics.READER_HEARTBEAT, topics.READER_HEARTBEAT.payload(time=script.at(100), ok=False))
     for seed in range(TRIES // 5):
         random = Random(seed)
         counter = BarnCounter(script.SITE.barns[0], script.SITE, method)

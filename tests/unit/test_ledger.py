@@ -143,7 +143,7 @@ def test_a_nest_egg_is_credited_to_nobody():
 def test_a_tally_settles_an_egg_that_the_camera_never_saw(found):
     nest = empty().sits(ADA, HOUR).shows(HOUR)
     alone = play(nest).visits[0]
-    (visit,) = play(nest.hears(topics.TALLY, Tally(time=at(nest.now), eggs=found)).shows(HOUR)).visits
+    (visit,) = play(nest.sends(topics.TALLY, Tally(time=at(nest.now), eggs=found)).shows(HOUR)).visits
     assert (visit.eggs, visit.basis) == (found, "inferred" if found else "seen")
     assert visit.confidence > alone.confidence
 

@@ -4,10 +4,10 @@ import pytest
 
 from tests.unit.counter_script import ADA, BEA, LAYOUT, MINUTE, NESTS, SITE, Nest, Played, at, in_order, play
 from trapnest import topics
+from trapnest.breeding.observed_time import Outage, observed_shares
 from trapnest.messages import NestState, PictureFault, PictureFaults
 from trapnest.site import Site
 from trapnest.topics import Event
-from trapnest_api.records.watch import Outage, observed_shares
 from trapnest_counter.counter import BarnCounter
 
 

@@ -43,7 +43,7 @@ class Camera:
         view = StillView(self.time_s, picture)
         (look,) = crop_all_nests(view, self.nests)
         faults = self.inspector.inspect(look, view)
-        self.inspector.hear(Detections(time=look.time, boxes=found))
+        self.inspector.on_detections(Detections(time=look.time, boxes=found))
         return {nest: fault.code for nest, fault in faults.nests.items()}
 
     def advice(self, picture):

@@ -12,7 +12,7 @@ from trapnest.pixels import NestCrop
 from trapnest.site import Site, load_site
 from trapnest.site.parts import config_for, restart_key, site_from
 from trapnest.site.writing import document_of, mask_address, masked_document, restore_masked, site_text
-from trapnest_camera.keepsakes import BURST, ONE_EVERY_S, NestAlbum, Shot
+from trapnest_camera.snapshots import BUCKET_SNAPSHOTS, REFILL_S, SelectedSnapshot, SnapshotSelector
 
 KEY = "sixteen or more characters"
 CROP = NestCrop("n01", (0, 0, 1, 1), np.zeros((2, 2, 3), np.uint8))
@@ -30,10 +30,12 @@ def site_with(source="rtsp://u:p@cam/1", nest="n01", right=0.5, unit=1, barn="no
 
 
 def sent(*looks):
-    selector, shots = NestAlbum(), []
+    selector, snapshots = SnapshotSelector(), []
     for time_s, *things in looks:
-        shots += selector.see(Shot(time_s, CROP, [Box(label=label, score=0.9, box=box) for label, box in things]))
-    return [shot.time_s for shot in shots + selector.settle()]
+        snapshots += selector.process(
+            SelectedSnapshot(time_s, CROP, [Box(label=label, score=0.9, box=box) for label, box in things])
+        )
+    return [snapshot.time_s for snapshot in snapshots + selector.settle()]
 
 
 def test_a_visit_gives_one_picture_before_one_during_and_one_after():
@@ -57,7 +59,7 @@ def test_however_a_nest_flickers_its_pictures_are_few_and_none_goes_twice(steps)
     times = np.cumsum([step for step, _ in steps]).tolist()
     pictures = sent(*((time_s, *things) for time_s, (_, things) in zip(times, steps, strict=True)))
     assert pictures == sorted(set(pictures))
-    assert len(pictures) <= BURST + max(times, default=0) / ONE_EVERY_S
+    assert len(pictures) <= BUCKET_SNAPSHOTS + max(times, default=0) / REFILL_S
 
 
 @given(

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from trapnest.geometry import NestMap, centre
 from trapnest.vision.datasets import read_dataset
 from trapnest_sim.drawing import BarnScene
+from trapnest_sim.sample_scripts import demo_script, endless_script
 from trapnest_sim.script import CameraScript, NestScript, PasserBy, ScriptedStay, band, polygon
 from trapnest_sim.stills import write_stills
-from trapnest_sim.stories import demo_script, endless_script
 from trapnest_sim.video import Encoding, write_video
 
 DAWN = datetime(2026, 3, 1, 5, tzinfo=UTC)

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from trapnest.messages import Box
-from trapnest.vision.tiling import OVERLAP, SLACK, Grid, merge
+from trapnest.vision.tiling import OVERLAP, SLACK, TileGrid, merge_tiles
 
 quick = settings(max_examples=150, deadline=None, derandomize=True)
 lengths = st.integers(1, 4000)
@@ -18,7 +18,7 @@ SEAM = 600
 
 def detect_in_tiles(size, fruit, jitter_px=0, seed=0):
     """Each tile reports its piece of each fruit, however thin, with every edge a little off."""
-    grid, random = Grid.over(*size, 640), np.random.default_rng(seed)
+    grid, random = TileGrid.over(*size, 640), np.random.default_rng(seed)
     found = [[] for _ in grid.tiles]
     for boxes, (left, top, right, bottom) in zip(found, grid.tiles, strict=True):
         for rect, label, score in fruit:
@@ -26,7 +26,7 @@ def detect_in_tiles(size, fruit, jitter_px=0, seed=0):
             piece = (rect / ([right - left, bottom - top] * 2)).clip(0, 1)
             if (piece[2:] > piece[:2]).all():
                 boxes.append(Box(label=label, score=score, box=tuple(piece)))
-    return merge(grid, found)
+    return merge_tiles(grid, found)
 
 
 def at(x, y, side, label="ripe", score=0.9):
@@ -36,7 +36,7 @@ def at(x, y, side, label="ripe", score=0.9):
 @quick
 @given(lengths, lengths, st.integers(64, 1500))
 def test_tiles_cover_a_photo_and_overlap_enough(width, height, tile_px):
-    grid = Grid.over(width, height, tile_px)
+    grid = TileGrid.over(width, height, tile_px)
     for spans, length in ((grid.columns, width), (grid.rows, height)):
         assert (spans[0][0], spans[-1][1]) == (0, length)
         assert all(end - start >= tile_px * OVERLAP for (_, end), (start, _) in pairwise(spans))
@@ -48,13 +48,13 @@ def test_tiles_cover_a_photo_and_overlap_enough(width, height, tile_px):
 @quick
 @given(st.integers(20, 800), st.integers(20, 800))
 def test_a_photo_no_larger_than_about_a_tile_is_looked_at_whole(width, height):
-    assert Grid.over(width, height, 640).tiles == [(0, 0, width, height)]
+    assert TileGrid.over(width, height, 640).tiles == [(0, 0, width, height)]
     (box,) = detect_in_tiles((width, height), [at(10, 10, 12)])
     assert box.box == pytest.approx((4 / width, 4 / height, 16 / width, 16 / height))
 
 
 def test_a_picture_of_the_area_that_the_model_learnt_is_one_tile_whatever_its_shape():
-    assert len(Grid.over(1280, 720, 960).tiles) == len(Grid.over(720, 1280, 960).tiles) == 1
+    assert len(TileGrid.over(1280, 720, 960).tiles) == len(TileGrid.over(720, 1280, 960).tiles) == 1
 
 
 @quick
@@ -82,22 +82,24 @@ def test_a_fruit_that_is_given_two_classes_counts_once_as_the_likelier(right, si
 
 
 def test_two_tiles_that_differ_on_a_fruits_class_and_on_whose_it_is_count_it_once():
-    grid = Grid.over(1200, 640, 640)
+    grid = TileGrid.over(1200, 640, 640)
     for lean_px in (-2, 2):
         seen = [("ripe", SEAM + lean_px), ("unripe", SEAM - lean_px - 560)]
         found = [[Box(label=label, score=0.9, box=((x - 15) / 640, 0.1, (x + 15) / 640, 0.15))] for label, x in seen]
-        assert len(merge(grid, found)) == 1
+        assert len(merge_tiles(grid, found)) == 1
 
 
 def test_a_shape_at_a_tiles_edge_is_no_fruit_if_the_tile_that_saw_all_of_it_says_so():
-    assert merge(Grid.over(1200, 640, 640), [[Box(label="ripe", score=0.9, box=(0.97, 0.1, 1, 0.15))], []]) == []
+    assert (
+        merge_tiles(TileGrid.over(1200, 640, 640), [[Box(label="ripe", score=0.9, box=(0.97, 0.1, 1, 0.15))], []]) == []
+    )
 
 
 @quick
 @given(st.integers(0, 9999))
 def test_weak_boxes_change_no_sighting(seed):
     random = np.random.default_rng(seed)
-    grid = Grid.over(*PHOTO, 640)
+    grid = TileGrid.over(*PHOTO, 640)
     found = [
         [
             Box(label=random.choice(["ripe", "unripe"]), score=random.random(), box=(*corner, *(corner + 0.3)))
@@ -106,4 +108,4 @@ def test_weak_boxes_change_no_sighting(seed):
         for _ in grid.tiles
     ]
     sightings = [[box for box in boxes if box.score >= 0.5] for boxes in found]
-    assert [box for box in merge(grid, found) if box.score >= 0.5] == merge(grid, sightings)
+    assert [box for box in merge_tiles(grid, found) if box.score >= 0.5] == merge_tiles(grid, sightings)

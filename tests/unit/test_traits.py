@@ -19,7 +19,7 @@ from trapnest.breeding.sires import Mating, possible_sires
 from trapnest.breeding.species import SPECIES_FACTS, Species
 from trapnest.breeding.traits import RankedTrait, Traits, traits_of
 from trapnest.site import load_site
-from trapnest_api.alerts.signs import Lately, bird_alert
+from trapnest_api.alerts.rules import RecentActivity, bird_alert
 
 PARIS = ZoneInfo("Europe/Paris")
 GOOSE = SPECIES_FACTS["goose"]
@@ -169,7 +169,7 @@ def test_a_goose_takes_her_ganders_sperm_to_her_next_pen():
     ],
 )
 def test_what_a_gooses_last_days_are_a_sign_of(last_egg, heard, sat_h, unread, blind, kind):
-    lately = Lately("Greta", laid(1, 3, last_egg), march(heard), sat_h)
+    lately = RecentActivity("Greta", laid(1, 3, last_egg), march(heard), sat_h)
     alert = bird_alert(lately, observed(**blind), GOOSE, march(20), lambda nests: unread)
     assert (alert and alert.kind) == kind
 

@@ -42,9 +42,9 @@ class WatchedZone:
         self.model = model
 
     def process(self, view):
-        for look in self.gate.see(view):
+        for look in self.gate.process(view):
             found = examine_zone(self.model, WHEAT, look)
-            self.gate.hear("wheat", found)
+            self.gate.on_detections("wheat", found)
             return found
         return None
 
@@ -90,7 +90,7 @@ def test_a_close_up_overrules_the_whole_picture_unless_it_shows_only_part_of_a_b
 
 
 def test_a_species_that_the_model_does_not_know_is_an_error(model):
-    (look,) = ZoneMotionGate([WHEAT]).see(picture(0))
+    (look,) = ZoneMotionGate([WHEAT]).process(picture(0))
     with pytest.raises(InputError, match=r"'pheasant'.* classes are goose, other_bird") as raised:
         examine_zone(model, WHEAT.model_copy(update={"species": ["goose", "pheasant"]}), look)
     fault = coded_error(raised.value)

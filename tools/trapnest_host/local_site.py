@@ -98,7 +98,7 @@ class LocalSite:
     def __exit__(self, *_: object) -> None:
         self._exit_stack.close()
 
-    def tend(self) -> None:
+    def poll(self) -> None:
         """Waits a moment, and then restarts whatever has died. Call it in a loop.
 
         It also starts the trainer when a job comes, and pauses the services when `restore` asks.
@@ -109,7 +109,7 @@ class LocalSite:
                 self._start("trainer")
         if self._pause.is_requested():
             self._pause_services()
-        self.supervisor.tend()
+        self.supervisor.poll()
         if self.supervisor.pids != self._written_pids:
             self._write_runtime_file()
 
@@ -117,7 +117,7 @@ class LocalSite:
         log.info("Stopping the services while a backup is put back")
         self.supervisor.stop_from(self._started_services[0])
         self._started_services.clear()
-        self._pause.wait_until_released(meanwhile=self.supervisor.tend)
+        self._pause.wait_until_released(meanwhile=self.supervisor.poll)
         self._start_services()
         self._pause.confirm_resumed()
 
@@ -180,11 +180,11 @@ class LocalSite:
             for stage in self._start_stages():
                 self._start(*stage)
                 for service in stage:
-                    self.supervisor.wait_until(presence.has(service, self._worker_counts[service]), service)
+                    self.supervisor.wait_until(presence.readiness_check(service, self._worker_counts[service]), service)
             for name, status in presence.online().items():
                 if status.detail:
                     log.info("%s: %s", name, status.detail)
-        mosquitto.tell(self._data / "mqtt", signal.SIGUSR1)  # saves the new sessions now, not in half a minute
+        mosquitto.signal_broker(self._data / "mqtt", signal.SIGUSR1)  # saves the new sessions now, not in half a minute
 
     def _start_stages(self) -> list[list[str]]:
         """Returns the services that start together, in order. Those that start on demand are left out."""

@@ -110,12 +110,12 @@ def edit_users(folder: Path) -> Iterator[BrokerUsers]:
         users = read_users(folder)
         yield users
         _write_users(folder, users)
-        tell(folder, signal.SIGHUP)
+        signal_broker(folder, signal.SIGHUP)
     finally:
         os.close(lock)
 
 
-def tell(folder: Path, number: signal.Signals) -> None:
+def signal_broker(folder: Path, number: signal.Signals) -> None:
     """Sends a signal to this folder's broker, if it is running."""
     with suppress(OSError, ValueError, psutil.Error):
         process = psutil.Process(int((folder / "pid").read_text()))

@@ -39,7 +39,7 @@ class ServicePresence:
         self._receive()
         return {name: status for name, status in self._statuses.items() if status.online}
 
-    def has(self, service: str, workers: int = 1) -> Callable[[], bool]:
+    def readiness_check(self, service: str, workers: int = 1) -> Callable[[], bool]:
         """Returns a readiness check, which passes once so many workers of the service are online."""
 
         def is_ready() -> bool:

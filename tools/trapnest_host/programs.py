@@ -24,7 +24,7 @@ _ADVICE = "Name servers of your own instead; see docs/guides/running.md"
 def program(name: str) -> Path:
     """Returns the absolute path of mosquitto, redis-server, postgres, one of their tools, or a program for tests."""
     group = name if name in _TEST_PROGRAMS else "servers"
-    prefix = _installed(group)
+    prefix = _ensure_installed(group)
     candidates = (prefix / "bin" / name, prefix / "sbin" / name)
     return next(path for path in candidates if path.exists())
 
@@ -38,7 +38,7 @@ def _cache_folder() -> Path:
     return Path(user_cache) / "trapnest"
 
 
-def _installed(group: str) -> Path:
+def _ensure_installed(group: str) -> Path:
     """Returns the group's conda prefix. It is named by a hash of the pins, so new pins get a new one."""
     platform = rattler.Subdir.current()
     pins_file = files("trapnest_infra") / f"{group}-{platform}.txt"

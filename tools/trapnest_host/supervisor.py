@@ -159,7 +159,7 @@ class Supervisor:
                 raise ServerError(f"{what} was not ready after {READY_TIMEOUT_S} s. See the logs in {self._logs}")
             time.sleep(READY_POLL_S)
 
-    def tend(self) -> None:
+    def poll(self) -> None:
         """Restarts whatever has died, and rotates the logs. Call it every second or so."""
         now_s = time.monotonic()
         for child in self._children:

@@ -22,7 +22,7 @@ class SimulatedRelay:
     """A relay board that, like most, holds its coils as they are when its master dies or its cable is cut."""
 
     coils: list[bool] = field(default_factory=lambda: [False] * COILS)
-    clicks: list[CoilChange] = field(default_factory=list)
+    coil_changes: list[CoilChange] = field(default_factory=list)
     connected: bool = True
 
     async def answer(
@@ -38,4 +38,4 @@ class SimulatedRelay:
     def _switch(self, coil: int, on: bool) -> None:
         if self.coils[coil] != on:
             self.coils[coil] = on
-            self.clicks.append(CoilChange(time.time(), coil, on))
+            self.coil_changes.append(CoilChange(time.time(), coil, on))

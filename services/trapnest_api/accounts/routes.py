@@ -21,7 +21,7 @@ from trapnest_api.accounts.schemas import (
 from trapnest_api.accounts.sign_in import SignInCheckerDep
 from trapnest_api.context import AppContextDep
 from trapnest_api.database import Row, Serial
-from trapnest_api.listing import local, localize_all
+from trapnest_api.listing import localize, localize_all
 from trapnest_api.refusals import Refusal
 
 router = APIRouter(tags=["accounts"])
@@ -39,7 +39,7 @@ def add_account(new: NewAccount, context: AppContextDep) -> Row:
         account = queries.insert_account(context.database, new.name, new.role, hash_password(new.password))
     except UniqueViolation:
         raise Refusal(409, "account_exists", f"{new.name} has an account already", name=new.name) from None
-    return local(account, context.site.zone)
+    return localize(account, context.site.zone)
 
 
 @router.patch("/accounts/{name}", summary="Change a role or reset a password", status_code=204, dependencies=[admin])
@@ -86,7 +86,7 @@ def add_token(new: NewToken, principal: PrincipalDep, context: AppContextDep) ->
     token = queries.insert_token(context.database, digest, principal.name, new.label, new.role)
     if not token:
         raise Refusal(409, "too_many_tokens", f"An account may have {MAX_TOKENS} tokens. Revoke one", n=MAX_TOKENS)
-    return local(token, context.site.zone) | {"token": secret}
+    return localize(token, context.site.zone) | {"token": secret}
 
 
 @router.delete("/tokens/{id}", summary="Revoke an API token", status_code=204)

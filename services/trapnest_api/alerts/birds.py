@@ -8,12 +8,12 @@ from trapnest.breeding.species import SPECIES_FACTS
 from trapnest.site import Site
 from trapnest.store.alerts import keep_alerts
 from trapnest_api.alerts import queries
-from trapnest_api.alerts.signs import BIRD_KINDS, BROODY_WINDOW_D, OUT_OF_SEASON_D, Lately, bird_alert
+from trapnest_api.alerts.rules import BIRD_KINDS, BROODY_WINDOW_D, OUT_OF_SEASON_D, RecentActivity, bird_alert
 from trapnest_api.database import Connection
 from trapnest_api.records.layers import Layer
 
 
-def watch_birds(connection: Connection, ids: Collection[str], layers: Collection[Layer], site: Site) -> None:
+def update_bird_alerts(connection: Connection, ids: Collection[str], layers: Collection[Layer], site: Site) -> None:
     """Brings the alerts of the birds with these ids up to date. One who is not among `layers` has hers ended."""
     now = datetime.now(site.zone)
     in_flock = {layer.bird.id: layer for layer in layers if not layer.bird.departed and layer.bird.sex != "male"}
@@ -27,7 +27,7 @@ def watch_birds(connection: Connection, ids: Collection[str], layers: Collection
     for row in rows:
         layer = in_flock[row["bird"]]
         last_read_day = row["last_read"].astimezone(site.zone).date()
-        activity = Lately(row["bird"], layer.layings, last_read_day, row["sat_h"])
+        activity = RecentActivity(row["bird"], layer.layings, last_read_day, row["sat_h"])
         count_unread_eggs = partial(queries.extra_unread_eggs, connection, row["last_read"])
         if alert := bird_alert(activity, layer.observed, SPECIES_FACTS[site.species], now.date(), count_unread_eggs):
             alerts.append(alert)

@@ -7,11 +7,11 @@ from trapnest.coded_text import CodedText
 from trapnest.site import Site
 from trapnest.store.alerts import Alert, keep_alerts
 from trapnest_api.alerts import queries
-from trapnest_api.alerts.signs import DEVICE_KINDS, PICTURE_KINDS, device_alert, picture_alert
+from trapnest_api.alerts.rules import DEVICE_KINDS, PICTURE_KINDS, device_alert, picture_alert
 from trapnest_api.context import AppContext
 from trapnest_api.database import Connection, Row
 
-PATIENCE_S = 60  # a camera restarts, or an office comes back and gets its first heartbeats, within this
+GRACE_PERIOD_S = 60  # a camera restarts, or an office comes back and gets its first heartbeats, within this
 
 
 class _SiteDevice(NamedTuple):
@@ -22,7 +22,7 @@ class _SiteDevice(NamedTuple):
     device: str
 
 
-class DeviceWatch:
+class DeviceAlertJob:
     """The background job that alerts about a device once it has been down for the grace period."""
 
     def __init__(self, context: AppContext) -> None:
@@ -47,7 +47,7 @@ class DeviceWatch:
         for device, row in down.items():
             down_for_s = max(row["gap_s"], now_s - self._down_since_s[device])
             # An alert from before this service started stays open, with no second grace period.
-            if row["has_alert"] or down_for_s >= PATIENCE_S:
+            if row["has_alert"] or down_for_s >= GRACE_PERIOD_S:
                 detail_coded = CodedText(**row["detail_coded"]) if row["detail_coded"] else None
                 alerts.append(device_alert(*device, row["detail"], detail_coded))
         return alerts
@@ -64,7 +64,7 @@ def _devices_of(site: Site) -> set[_SiteDevice]:
 def _picture_alerts(connection: Connection, working: set[_SiteDevice]) -> list[Alert]:
     """Leaves out the nests of a camera that is down, since that has an alert of its own."""
     alerts = {}
-    for row in queries.picture_faults(connection, older_than_s=PATIENCE_S):
+    for row in queries.picture_faults(connection, older_than_s=GRACE_PERIOD_S):
         if _SiteDevice("camera", row["barn"], row["device"]) in working:
             alert = picture_alert(**row)
             alerts[alert.kind, alert.subject] = alert  # all nests of a moved camera give the same one

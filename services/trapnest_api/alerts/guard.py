@@ -3,7 +3,7 @@
 from trapnest.store.alerts import Alert, keep_alerts
 from trapnest.zone_messages import GuardState
 from trapnest_api.alerts import queries
-from trapnest_api.alerts.signs import GUARD_KINDS, guard_alerts
+from trapnest_api.alerts.rules import GUARD_KINDS, guard_alerts
 from trapnest_api.context import AppContext
 from trapnest_api.wildlife.guard_states import GuardStateCache
 

@@ -3,12 +3,12 @@
 import logging
 import time
 
-from trapnest.clocks import WRONG_S, ClockSkewDetector
+from trapnest.clocks import MAX_CLOCK_SKEW_S, ClockSkewDetector
 from trapnest.disk import DiskSpace, measure_disk
 from trapnest.messages import ServiceProblem
 from trapnest.store.alerts import Alert, keep_alerts
 from trapnest_api.alerts import queries
-from trapnest_api.alerts.signs import HEALTH_KINDS, problem_alert, service_down_alert
+from trapnest_api.alerts.rules import HEALTH_KINDS, problem_alert, service_down_alert
 from trapnest_api.context import AppContext
 from trapnest_api.pictures.queries import drop_older_half
 from trapnest_api.service_statuses import ServiceStatuses
@@ -57,7 +57,7 @@ class HealthAlertJob:
         return [
             ServiceProblem(kind="wrong_clock", subject=barn, amount=lead_s)
             for barn, lead_s in self._clocks.steady().items()
-            if abs(lead_s) > WRONG_S
+            if abs(lead_s) > MAX_CLOCK_SKEW_S
         ]
 
     def _service_alerts(self) -> list[Alert]:

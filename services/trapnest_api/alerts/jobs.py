@@ -3,12 +3,12 @@
 Birds' alerts need no job here: they are updated whenever a bird's summary is.
 """
 
-from trapnest.clocks import ROUND_S
-from trapnest_api.alerts.devices import DeviceWatch
+from trapnest.clocks import CLOCK_CHECK_S
+from trapnest_api.alerts.devices import DeviceAlertJob
 from trapnest_api.alerts.guard import GuardAlertJob
 from trapnest_api.alerts.health import HealthAlertJob
+from trapnest_api.alerts.sensors import SensorAlertJob
 from trapnest_api.context import AppContext
-from trapnest_api.sensors.limits import LimitWatch
 from trapnest_api.service_statuses import ServiceStatuses
 from trapnest_api.wildlife.guard_states import GuardStateCache
 
@@ -19,9 +19,9 @@ GUARD_EVERY_S = 30  # a change of state is also acted on at once
 
 
 def start_alert_jobs(context: AppContext, statuses: ServiceStatuses, guard_states: GuardStateCache) -> None:
-    context.every(DEVICES_EVERY_S, DeviceWatch(context))
-    context.every(SENSORS_EVERY_S, LimitWatch(context))
-    context.every(ROUND_S, HealthAlertJob(context, statuses))
+    context.every(DEVICES_EVERY_S, DeviceAlertJob(context))
+    context.every(SENSORS_EVERY_S, SensorAlertJob(context))
+    context.every(CLOCK_CHECK_S, HealthAlertJob(context, statuses))
 
     guard_job = GuardAlertJob(context, guard_states)
     context.every(GUARD_EVERY_S, guard_job)

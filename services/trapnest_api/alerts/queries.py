@@ -4,8 +4,8 @@ from collections.abc import Collection
 from datetime import datetime
 
 from trapnest.site import Site
+from trapnest_api.alerts.rules import DEVICE_KINDS, SENSOR_SILENT_AFTER_H, RecentReadings
 from trapnest_api.alerts.schemas import AlertFilter
-from trapnest_api.alerts.signs import DEVICE_KINDS, SENSOR_SILENT_AFTER_H, RecentReadings
 from trapnest_api.barn.queries import SILENT_AFTER_S
 from trapnest_api.database import Connection, Database, Query, Row
 from trapnest_api.records.queries import VISITS_OF_BIRDS

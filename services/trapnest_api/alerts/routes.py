@@ -10,7 +10,7 @@ from trapnest_api.alerts import queries
 from trapnest_api.alerts.schemas import AlertFilter, AlertRow
 from trapnest_api.context import AppContextDep
 from trapnest_api.database import Row
-from trapnest_api.listing import Listing, local
+from trapnest_api.listing import Listing, localize
 from trapnest_api.records.summaries import refresh_summaries
 from trapnest_api.refusals import Refusal
 
@@ -35,4 +35,4 @@ def acknowledge(alert: Annotated[int, Field(ge=1, lt=1 << 62)], author: Worker, 
     acknowledged = queries.acknowledge(context.database, alert, author)
     if acknowledged is None:
         raise Refusal(404, "no_alert", "There is no such alert")
-    return local(acknowledged, context.site.zone)
+    return localize(acknowledged, context.site.zone)

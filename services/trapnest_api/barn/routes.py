@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from trapnest.coded_text import CodedText
 from trapnest.messages import DeviceKind, Name
 from trapnest_api.barn import queries
-from trapnest_api.barn.places import nests_of
+from trapnest_api.barn.lookup import cameras_by_nest
 from trapnest_api.components import ServiceStatusesDep
 from trapnest_api.context import AppContextDep
 from trapnest_api.database import Row
@@ -67,7 +67,7 @@ class WaitingCounts(BaseModel):
 @router.get("/barns/{barn}/live", summary="Every nest of a barn as it is now", response_model=LiveBarn)
 def live(barn: Name, context: AppContextDep, statuses: ServiceStatusesDep) -> Row:
     site = context.site
-    nest_ids = list(nests_of(site, barn))
+    nest_ids = list(cameras_by_nest(site, barn))
     midnight = datetime.combine(datetime.now(site.zone), time(), site.zone)
     with context.database.transaction() as connection:
         nests = queries.live_nests(connection, barn, site)

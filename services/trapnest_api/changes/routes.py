@@ -9,7 +9,7 @@ from fastapi import APIRouter
 from psycopg.errors import InsufficientPrivilege
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
-from trapnest.site.destinations import Kind
+from trapnest.site.destinations import ChangeKind
 from trapnest_api.accounts.access import admin
 from trapnest_api.changes import queries
 from trapnest_api.context import AppContextDep
@@ -27,7 +27,7 @@ class ChangeFilter(BaseModel):
 
     cursor: int = Field(0, ge=0, lt=1 << 62, description="The `next` of the page before; 0 gives the whole record")
     limit: int = Field(100, ge=1, le=MAX_PAGE)
-    kind: list[Kind] = Field(list(get_args(Kind)), max_length=10)
+    kind: list[ChangeKind] = Field(list(get_args(ChangeKind)), max_length=10)
 
 
 class ChangeRow(BaseModel):

@@ -8,7 +8,7 @@ from trapnest.site import Site
 from trapnest_api.collection import queries
 from trapnest_api.collection.schemas import NewCollection, TakenEgg
 from trapnest_api.collection.tracing import trace_collection
-from trapnest_api.counter_post import post
+from trapnest_api.command_outbox import enqueue_command
 from trapnest_api.database import Connection, Row
 from trapnest_api.refusals import Refusal
 
@@ -22,7 +22,7 @@ def record_collection(connection: Connection, site: Site, new: NewCollection, au
     if new.nest:
         dams = _trace_dams(connection, site, new, collection)
         tally = Tally(time=collection["time"], eggs=len(new.eggs), left=new.left, by=author)
-        post(connection, topics.TALLY, new.barn, new.nest, tally)
+        enqueue_command(connection, topics.TALLY, new.barn, new.nest, tally)
     else:
         dams = [FROM_THE_FLOOR] * len(new.eggs)
     for egg, dam in zip(new.eggs, dams, strict=True):

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Response
 from trapnest.breeding.egg_codes import EggCode
 from trapnest.messages import Name
 from trapnest_api.accounts.access import Worker
-from trapnest_api.barn.places import is_blind, nests_of
+from trapnest_api.barn.lookup import cameras_by_nest, is_blind
 from trapnest_api.collection import queries, schemas
 from trapnest_api.collection.collecting import record_collection
 from trapnest_api.collection.schemas import CodedEgg, CollectionWithEggs
@@ -17,7 +17,7 @@ from trapnest_api.collection.sheets import collection_sheet
 from trapnest_api.collection.tracing import retrace
 from trapnest_api.context import AppContext, AppContextDep
 from trapnest_api.database import Row, Serial
-from trapnest_api.listing import Listing, local
+from trapnest_api.listing import Listing, localize
 from trapnest_api.refusals import Refusal
 
 RETRACE_EVERY_S = 2  # trades how soon an egg's dam follows a revised visit against polling an empty queue
@@ -53,8 +53,8 @@ Listing(
 
 @router.get("/barns/{barn}/round", summary="A barn's nests, in walking order", response_model=list[schemas.RoundNest])
 def round_of(barn: Name, context: AppContextDep) -> list[Row]:
-    nests = list(nests_of(context.site, barn))
-    return [local(row, context.site.zone) for row in context.database.rows(queries.round_nests(barn, nests))]
+    nests = list(cameras_by_nest(context.site, barn))
+    return [localize(row, context.site.zone) for row in context.database.rows(queries.round_nests(barn, nests))]
 
 
 @router.get(
@@ -70,7 +70,7 @@ def sheet(barn: Name, nest: Name, context: AppContextDep) -> Row:
     "/collections", summary="Record a collection, and code its eggs", status_code=201, response_model=CollectionWithEggs
 )
 def collect(new: schemas.NewCollection, author: Worker, context: AppContextDep) -> Row:
-    nests_of(context.site, new.barn)  # refuses an unknown barn, even for eggs from the floor
+    cameras_by_nest(context.site, new.barn)  # refuses an unknown barn, even for eggs from the floor
     blind = new.nest is not None and is_blind(context, new.barn, new.nest)
     with context.database.transaction() as connection:
         collection_id = record_collection(connection, context.site, new, author, blind=blind)
@@ -82,8 +82,8 @@ def collection(id: Serial, context: AppContextDep) -> Row:
     found = context.database.one(queries.collection(id))
     if not found:
         raise Refusal(404, "no_collection", "There is no such collection")
-    eggs = [local(row, context.site.zone) for row in context.database.rows(queries.coded_eggs_of(id))]
-    return local(found, context.site.zone) | {"eggs": eggs}
+    eggs = [localize(row, context.site.zone) for row in context.database.rows(queries.coded_eggs_of(id))]
+    return localize(found, context.site.zone) | {"eggs": eggs}
 
 
 @router.get("/collected-eggs/{code}", summary="One coded egg", response_model=CodedEgg)
@@ -91,7 +91,7 @@ def egg(code: EggCode, context: AppContextDep) -> Row:
     found = context.database.one(queries.coded_egg(code))
     if not found:
         raise Refusal(404, "no_coded_egg", f"No egg has the code {code}", code=code)
-    return local(found, context.site.zone)
+    return localize(found, context.site.zone)
 
 
 @router.patch("/collected-eggs/{code}", summary="Enter a crack or a weight", response_model=CodedEgg)

@@ -5,12 +5,12 @@ from datetime import tzinfo
 from trapnest.breeding.heap import Heap, Origins
 from trapnest.breeding.nest_history import LOOK_BACK, CollectorArrival
 from trapnest.breeding.parentage import parentage
-from trapnest_api.barn.places import is_blind
+from trapnest_api.barn.lookup import is_blind
 from trapnest_api.collection import queries
 from trapnest_api.collection.tracing import trace_nest
 from trapnest_api.context import AppContext
 from trapnest_api.database import Connection, Row
-from trapnest_api.listing import local
+from trapnest_api.listing import localize
 from trapnest_api.pictures.queries import latest_clear
 
 
@@ -59,4 +59,4 @@ def _dam_fields(connection: Connection, origins: Origins, zone: tzinfo) -> Row:
     """Returns the fields of an `EggDam`."""
     dam = parentage(origins)
     fields = dam._asdict() | {"candidates": queries.named_candidates(connection, dam), "fit": dam.tag is not None}
-    return local(fields, zone)
+    return localize(fields, zone)

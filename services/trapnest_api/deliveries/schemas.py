@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from trapnest.coded_text import CodedText
-from trapnest.site.destinations import Kind
+from trapnest.site.destinations import ChangeKind
 
 MAX_WAITING_COUNT = 100_000  # a new destination waits for the whole record, which would be slow to count
 
@@ -20,7 +20,7 @@ class DestinationRow(BaseModel):
     id: str
     system: Literal["webhook", "farmos", "home_assistant"]
     name: str = Field(description="Its host")
-    kinds: list[Kind]
+    kinds: list[ChangeKind]
     stopped: bool = Field(description="It answered 410, and gets nothing until it is tried again")
     fault: str = Field(description="Why the latest attempt failed, in English; empty if it did not")
     fault_coded: CodedText | None = Field(None, description="`fault` as a code with values")
@@ -51,7 +51,7 @@ class DeliveryRow(BaseModel):
 
     destination: str
     position: int
-    kind: Kind
+    kind: ChangeKind
     key: str = Field(description="The id of the visit, bird or other thing")
     changed: datetime
     state: DeliveryState

@@ -12,7 +12,7 @@ from trapnest_api.context import AppContext
 from trapnest_api.database import Connection
 from trapnest_api.flock import queries
 from trapnest_api.flock.schemas import BirdDetails, BirdHistory
-from trapnest_api.listing import local
+from trapnest_api.listing import localize
 from trapnest_api.refusals import Refusal
 
 
@@ -45,7 +45,7 @@ def find_bird(connection: Connection, text: str) -> Bird:
 def bird_history(connection: Connection, id_or_band: str, zone: tzinfo) -> BirdHistory:
     bird = find_bird(connection, id_or_band)
     history = {
-        "bands": [local(span, zone) for span in queries.bands_of(connection, bird.id)],
+        "bands": [localize(span, zone) for span in queries.bands_of(connection, bird.id)],
         "moves": queries.moves_of(connection, bird.id),
         "offspring": queries.offspring_ids(connection, bird.id),
     }

@@ -13,8 +13,8 @@ from trapnest_api.database import Row
 from trapnest_api.flock import imports, queries, register, schemas
 from trapnest_api.flock.register import farm_today, find_bird, flock_transaction
 from trapnest_api.flock.schemas import BirdHistory, BirdRef
-from trapnest_api.guards import UPLOAD_BODY, upload
 from trapnest_api.listing import Listing
+from trapnest_api.middleware import UPLOAD_BODY, upload
 from trapnest_api.records import summaries
 
 MAX_FILE_BYTES = 20 << 20

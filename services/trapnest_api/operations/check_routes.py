@@ -11,7 +11,7 @@ from trapnest_api.accounts.access import Worker
 from trapnest_api.context import AppContext, AppContextDep
 from trapnest_api.database import Connection, Database, Row, Serial
 from trapnest_api.filters import with_default_zone
-from trapnest_api.listing import local
+from trapnest_api.listing import localize
 from trapnest_api.operations import queries
 from trapnest_api.operations.accuracy import SightingComparison, accuracy_of, compare
 from trapnest_api.operations.schemas import (
@@ -99,11 +99,11 @@ def _line_of(result: SightingComparison, zone: tzinfo) -> CheckLine:
     if sighting := result.sighting:
         line.update(nest=sighting.nest, time=sighting.time, sighting=sighting.id)
         line.update(bird=sighting.bird, eggs=sighting.eggs)
-    return CheckLine(**local(line, zone))
+    return CheckLine(**localize(line, zone))
 
 
 def _watches(context: AppContext, watch_id: int | None) -> list[WatchRow]:
-    return [WatchRow(**local(row, context.site.zone)) for row in queries.watches(context.database, watch_id)]
+    return [WatchRow(**localize(row, context.site.zone)) for row in queries.watches(context.database, watch_id)]
 
 
 def _require_watch(context: AppContext, watch_id: int) -> WatchRow:

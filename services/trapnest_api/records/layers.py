@@ -16,8 +16,6 @@ from trapnest_api.records import queries
 from trapnest_api.records.places import ObservedPlaces
 from trapnest_api.records.queries import TraitsRow
 
-HER_VISITS = queries.VISITS_OF_BIRDS
-
 
 @dataclass
 class Layer:
@@ -28,10 +26,6 @@ class Layer:
     set_eggs: list[SetEgg]
     places: frozenset[str]
     observed: ObservedTime
-
-    @property
-    def watch(self) -> ObservedTime:
-        return self.observed
 
     def traits(self, site: Site, season: Season, with_inferred: bool) -> Traits:
         return traits_of(

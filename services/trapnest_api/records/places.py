@@ -9,9 +9,6 @@ from trapnest.site import Site
 from trapnest_api.database import Connection
 from trapnest_api.flock.queries import FILE_PREFIX
 from trapnest_api.records import queries
-from trapnest_api.records.queries import EGGS_BY_BASIS
-
-BY_BASIS = EGGS_BY_BASIS
 
 
 class ObservedPlaces:

@@ -12,7 +12,7 @@ from datetime import date, datetime, tzinfo
 
 from trapnest.breeding.traits import RULES_VERSION
 from trapnest.site import Site
-from trapnest_api.alerts.birds import watch_birds
+from trapnest_api.alerts.birds import update_bird_alerts
 from trapnest_api.context import AppContext, AppContextDep
 from trapnest_api.database import Connection
 from trapnest_api.flock.register import flock_transaction
@@ -42,9 +42,6 @@ def refresh_summaries(context: AppContextDep) -> None:
         with flock_transaction(context) as connection:
             if queries.count_stale(connection, SMALL_BACKLOG) < SMALL_BACKLOG:
                 _update_some(connection, context.site)
-
-
-fresh = refresh_summaries
 
 
 def has_large_backlog(context: AppContext) -> bool:
@@ -115,7 +112,7 @@ def _update_birds(connection: Connection, site: Site) -> None:
     update_parents(connection, site, dams=ids)
     layers = load_layers(connection, ids, site)
     store_traits(connection, layers, site)
-    watch_birds(connection, ids, layers, site)
+    update_bird_alerts(connection, ids, layers, site)
 
 
 def _days_of(epoch_seconds: Collection[str], zone: tzinfo) -> set[date]:

@@ -3,7 +3,7 @@
 from trapnest import topics
 from trapnest.messages import Correction
 from trapnest.store.corrections import apply_corrections
-from trapnest_api.counter_post import post
+from trapnest_api.command_outbox import enqueue_command
 from trapnest_api.database import Connection
 from trapnest_api.refusals import Refusal
 from trapnest_api.review import queries
@@ -38,4 +38,4 @@ def _apply_and_send(connection: Connection, visit_id: str, author: str) -> None:
         eggs=state["eggs"] or 0,
         undone=state["author"] is None,
     )
-    post(connection, topics.CORRECTION, state["barn"], state["nest"], command)
+    enqueue_command(connection, topics.CORRECTION, state["barn"], state["nest"], command)

@@ -12,7 +12,7 @@ from trapnest_api.collection.tracing import retrace
 from trapnest_api.context import AppContext, AppContextDep
 from trapnest_api.database import Row, Serial
 from trapnest_api.filters import NestFilter
-from trapnest_api.listing import Listing, local, localize_all
+from trapnest_api.listing import Listing, localize, localize_all
 from trapnest_api.review import corrections, queries
 from trapnest_api.review.schemas import BandMatch, CorrectionRow, NewCorrection, VisitReason, VisitReview
 from trapnest_api.visits.queries import require_visit
@@ -53,7 +53,7 @@ def visit_review(visit: Name, context: AppContextDep) -> Row:
     with context.database.transaction() as connection:
         visit_row = require_visit(connection, visit)
         return {
-            "visit": local(visit_row, zone),
+            "visit": localize(visit_row, zone),
             "reasons": [VisitReason.from_coded(CodedText(**reason)) for reason in visit_row["reasons_coded"]],
             "birds": localize_all(queries.likely_birds(connection, visit_row), zone),
             "corrections": localize_all(queries.corrections_of_visit(connection, visit), zone),
@@ -90,4 +90,4 @@ def _retrace_and_return(context: AppContext, correction_id: int) -> Row:
     """Works out the dams of the nest's collected eggs again before answering, so that the next page shows them."""
     correction = queries.correction(context.database, correction_id)
     retrace(context, (correction["barn"], correction["nest"]))
-    return local(correction, context.site.zone)
+    return localize(correction, context.site.zone)

@@ -5,7 +5,7 @@ from pydantic import Field
 
 from trapnest.site.section import Id, Section
 from trapnest.site.sensors import Limits, ValueName
-from trapnest.site.writing import Document
+from trapnest.site.writing import SiteDocument
 from trapnest_api.accounts.access import Admin
 from trapnest_api.components import SiteStoreDep
 from trapnest_api.setup.edits import find_barn
@@ -39,11 +39,11 @@ def remove_sensor(barn: Id, sensor: Id, store: SiteStoreDep, author: Admin) -> N
         barn_part["sensors"] = [each for each in barn_part.get("sensors", []) if each["id"] != sensor]
 
 
-def _find_or_add_sensor(site: Document, barn: str, sensor: str) -> Document:
+def _find_or_add_sensor(site: SiteDocument, barn: str, sensor: str) -> SiteDocument:
     return _find_or_add(find_barn(site, barn).setdefault("sensors", []), "id", sensor)
 
 
-def _find_or_add(entries: list[Document], key: str, name: str) -> Document:
+def _find_or_add(entries: list[SiteDocument], key: str, name: str) -> SiteDocument:
     for entry in entries:
         if entry[key] == name:
             return entry

@@ -2,21 +2,21 @@
 
 from typing import Literal
 
-from trapnest.site.writing import Document
+from trapnest.site.writing import SiteDocument
 from trapnest_api.refusals import Refusal
 
 PartKind = Literal["barn", "camera", "nest", "line", "reader_profile"]
 
 
-def find(parent: Document, kind: PartKind, part_id: str) -> Document:
+def find(parent: SiteDocument, kind: PartKind, part_id: str) -> SiteDocument:
     return _find_among(_parts(parent, kind), kind, part_id)
 
 
-def find_barn(site: Document, barn_id: str) -> Document:
+def find_barn(site: SiteDocument, barn_id: str) -> SiteDocument:
     return find(site, "barn", barn_id)
 
 
-def find_camera_of(barn: Document, nest_id: str) -> Document:
+def find_camera_of(barn: SiteDocument, nest_id: str) -> SiteDocument:
     """Returns the camera that watches a nest."""
     for camera in _parts(barn, "camera"):
         if any(nest["id"] == nest_id for nest in _parts(camera, "nest")):
@@ -28,13 +28,13 @@ def not_in_site(kind: PartKind, part_id: str) -> Refusal:
     return Refusal(404, "not_in_site", f"The site has no {kind.replace('_', ' ')} {part_id} there", name=part_id)
 
 
-def add(parent: Document, kind: PartKind, part: Document) -> None:
+def add(parent: SiteDocument, kind: PartKind, part: SiteDocument) -> None:
     parts = _parts(parent, kind)
     _require_free_id(parts, part["id"])
     parts.append(part)
 
 
-def add_or_replace(parent: Document, kind: PartKind, part: Document) -> None:
+def add_or_replace(parent: SiteDocument, kind: PartKind, part: SiteDocument) -> None:
     parts = _parts(parent, kind)
     for index, existing in enumerate(parts):
         if existing["id"] == part["id"]:
@@ -43,17 +43,17 @@ def add_or_replace(parent: Document, kind: PartKind, part: Document) -> None:
     parts.append(part)
 
 
-def remove(parent: Document, kind: PartKind, part_id: str) -> None:
+def remove(parent: SiteDocument, kind: PartKind, part_id: str) -> None:
     _parts(parent, kind).remove(find(parent, kind, part_id))
 
 
-def add_nest(barn: Document, camera_id: str, nest: Document) -> None:
+def add_nest(barn: SiteDocument, camera_id: str, nest: SiteDocument) -> None:
     """A nest's id must be free in the whole barn, and not only under its camera."""
     _require_free_id(_all_nests(barn), nest["id"])
     add(find(barn, "camera", camera_id), "nest", nest)
 
 
-def set_reader(barn: Document, nest_id: str, reader: Document | None) -> None:
+def set_reader(barn: SiteDocument, nest_id: str, reader: SiteDocument | None) -> None:
     """Pairs a reader with a nest, or with None unpairs it. A reader serves one nest, so it leaves any other."""
     nests = _all_nests(barn)
     for nest in nests:
@@ -62,7 +62,7 @@ def set_reader(barn: Document, nest_id: str, reader: Document | None) -> None:
     _find_among(nests, "nest", nest_id)["reader"] = reader
 
 
-def remove_line(barn: Document, line_id: str) -> None:
+def remove_line(barn: SiteDocument, line_id: str) -> None:
     nests_on_line = [nest["id"] for nest in _all_nests(barn) if nest.get("reader", {}).get("line") == line_id]
     if nests_on_line:
         text = f"The readers of {', '.join(nests_on_line)} hang on this line. Unpair them first"
@@ -70,37 +70,37 @@ def remove_line(barn: Document, line_id: str) -> None:
     remove(barn, "line", line_id)
 
 
-def remove_barn(site: Document, barn_id: str) -> None:
+def remove_barn(site: SiteDocument, barn_id: str) -> None:
     remove(site, "barn", barn_id)
     if not _parts(site, "barn"):
         raise Refusal(409, "last_barn", "A site needs a barn. Add the new one first")
 
 
-def _parts(parent: Document, kind: PartKind) -> list[Document]:
+def _parts(parent: SiteDocument, kind: PartKind) -> list[SiteDocument]:
     """Returns the parent's own list, so that a change to it changes the document."""
-    parts: list[Document] = parent.setdefault(f"{kind}s", [])
+    parts: list[SiteDocument] = parent.setdefault(f"{kind}s", [])
     return parts
 
 
-def _find_among(parts: list[Document], kind: PartKind, part_id: str) -> Document:
+def _find_among(parts: list[SiteDocument], kind: PartKind, part_id: str) -> SiteDocument:
     for part in parts:
         if part["id"] == part_id:
             return part
     raise not_in_site(kind, part_id)
 
 
-def _all_nests(barn: Document) -> list[Document]:
+def _all_nests(barn: SiteDocument) -> list[SiteDocument]:
     nests = []
     for camera in _parts(barn, "camera"):
         nests += _parts(camera, "nest")
     return [*nests, *barn.get("nests_without_camera", [])]
 
 
-def _reader_address(nest: Document) -> tuple[str | None, int | None]:
+def _reader_address(nest: SiteDocument) -> tuple[str | None, int | None]:
     reader = nest.get("reader", {})
     return reader.get("line"), reader.get("unit")
 
 
-def _require_free_id(parts: list[Document], part_id: str) -> None:
+def _require_free_id(parts: list[SiteDocument], part_id: str) -> None:
     if any(part["id"] == part_id for part in parts):
         raise Refusal(409, "id_taken", f"The name {part_id} is taken. Choose another", name=part_id)

@@ -2,7 +2,7 @@
 
 from psycopg.types.json import Json
 
-from trapnest.site.writing import Document, document_of
+from trapnest.site.writing import SiteDocument, document_of
 from trapnest.store.sites import SiteVersion, latest_site
 from trapnest_api.database import Database, Query, Row
 
@@ -20,7 +20,7 @@ def recent_versions(database: Database) -> list[Row]:
     return database.rows(Query(sql, {}))
 
 
-def document_at(database: Database, version: int) -> Document | None:
+def document_at(database: Database, version: int) -> SiteDocument | None:
     row = database.one(Query("SELECT site FROM site_versions WHERE version = %(version)s", {"version": version}))
     return row["site"] if row else None
 

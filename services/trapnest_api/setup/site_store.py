@@ -17,7 +17,7 @@ from trapnest.messages import MAX_MESSAGE_BYTES, SiteConfig
 from trapnest.os_errors import coded_os_error
 from trapnest.site import Site, load_site
 from trapnest.site.parts import config_for
-from trapnest.site.writing import Document, document_of, restore_masked
+from trapnest.site.writing import SiteDocument, document_of, restore_masked
 from trapnest.store.sites import SiteVersion
 from trapnest.topics import Event
 from trapnest_api.context import AppContext
@@ -82,7 +82,7 @@ class SiteStore:
         self._context.listen(topics.SITE_IN_USE, self._on_site_in_use)
 
     @contextmanager
-    def edit(self, author: str) -> Iterator[Document]:
+    def edit(self, author: str) -> Iterator[SiteDocument]:
         """Yields the site as a document. If the block changes it and raises nothing, it is saved as a new version."""
         with self._lock:
             if file_fingerprint(self._path) != self._synced_fingerprint:

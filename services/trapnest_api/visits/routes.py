@@ -8,7 +8,7 @@ from trapnest_api.barn.queries import nest_states
 from trapnest_api.context import AppContextDep
 from trapnest_api.database import Row
 from trapnest_api.filters import NestFilter
-from trapnest_api.listing import Listing, local
+from trapnest_api.listing import Listing, localize
 from trapnest_api.visits import queries
 from trapnest_api.visits.schemas import BandTotalsRow, GapFilter, GapRow, LaidEggRow, NestRow, VisitFilter, VisitRow
 
@@ -67,4 +67,4 @@ Listing(
 @router.get("/visits/{id}", summary="One visit", response_model=VisitRow)
 def visit(id: Name, context: AppContextDep) -> Row:
     with context.database.pool.connection() as connection:
-        return local(queries.require_visit(connection, id), context.site.zone)
+        return localize(queries.require_visit(connection, id), context.site.zone)

@@ -10,7 +10,7 @@ from trapnest.site import Barn
 from trapnest.topics import Event
 from trapnest.zone_messages import DeterrentState, DeterrentTest, GuardState, ZoneState
 from trapnest_api.accounts.access import admin
-from trapnest_api.barn.places import require_barn
+from trapnest_api.barn.lookup import require_barn
 from trapnest_api.components import GuardStatesDep
 from trapnest_api.context import AppContext, AppContextDep
 from trapnest_api.listing import Listing

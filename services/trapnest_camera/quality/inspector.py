@@ -51,7 +51,7 @@ class PictureInspector:
                 faults[crop.nest] = fault
         return PictureFaults(time=look.time, nests=faults)
 
-    def hear(self, detections: Detections) -> None:
+    def on_detections(self, detections: Detections) -> None:
         """Takes the detector's answer to a look, and learns the usual detail of the nests in it."""
         answered_nests = detections.nests or self._polygons
         for nest in self._polygons:

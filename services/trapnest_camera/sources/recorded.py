@@ -12,11 +12,11 @@ from typing import cast
 from trapnest.coded_text import coded
 from trapnest.errors import InputError
 from trapnest.pixels import CroppedFrame
+from trapnest_camera.context import CameraContext
 from trapnest_camera.decode_scheduler import DecodeScheduler
 from trapnest_camera.folder import TimedPicture, picture_time, pictures_in
 from trapnest_camera.health import HEARTBEAT_S
 from trapnest_camera.nest_motion_gate import NestMotionGate
-from trapnest_camera.post import Post
 from trapnest_camera.video_file import VideoFile
 
 log = logging.getLogger(__name__)
@@ -28,7 +28,7 @@ SCAN_EVERY_S = 2  # how soon a new picture in a folder is noticed
 MIN_FILE_AGE_S = 1  # a younger file may still be growing
 
 
-def watch_video(context: Post) -> None:
+def watch_video(context: CameraContext) -> None:
     """Plays a video once. One that does not say when it was recorded begins now, and plays in real time."""
     path = Path(context.source)
     with VideoFile(path) as video:
@@ -53,7 +53,7 @@ def watch_video(context: Post) -> None:
         context.stopping.wait()
 
 
-def watch_folder(context: Post) -> None:
+def watch_folder(context: CameraContext) -> None:
     """Looks at each picture once. Pictures that are added later are looked at as they come, whatever their times."""
     folder = Path(context.source)
     key = f"camera:{context.name}:pictures"
@@ -75,7 +75,7 @@ def watch_folder(context: Post) -> None:
         context.stopping.wait(SCAN_EVERY_S)
 
 
-def _load_checkpoint(context: Post, key: str, video: VideoFile) -> tuple[float, float]:
+def _load_checkpoint(context: CameraContext, key: str, video: VideoFile) -> tuple[float, float]:
     """Returns the time at which the video begins, and the time up to which it has been played."""
     recorded = video.recorded_at(context.timezone)
     context.redis.hsetnx(key, "start_s", recorded.timestamp() if recorded else time.time())
@@ -83,7 +83,7 @@ def _load_checkpoint(context: Post, key: str, video: VideoFile) -> tuple[float, 
     return float(start_s or 0), float(done_s or 0)
 
 
-def _time_pictures(context: Post, paths: Iterable[Path], folder: Path) -> tuple[list[TimedPicture], set[Path]]:
+def _time_pictures(context: CameraContext, paths: Iterable[Path], folder: Path) -> tuple[list[TimedPicture], set[Path]]:
     """Returns the pictures that are fully written, and the paths of those whose time cannot be found."""
     pictures = []
     unusable = set()
@@ -97,7 +97,7 @@ def _time_pictures(context: Post, paths: Iterable[Path], folder: Path) -> tuple[
     return pictures, unusable
 
 
-def _look_at(context: Post, picture: TimedPicture) -> None:
+def _look_at(context: CameraContext, picture: TimedPicture) -> None:
     try:
         view = picture.view()
     except InputError as error:
@@ -105,23 +105,23 @@ def _look_at(context: Post, picture: TimedPicture) -> None:
         return
     context.preview.offer(view)
     gate = NestMotionGate(context.camera.nests, stills=True)  # a new gate looks at every nest
-    context.dispatch.send(gate.process(view), gate)
+    context.dispatcher.send(gate.process(view), gate)
     if not gate.is_blank:
-        context.dispatch.send(context.zone_gate.see(view, force=True), gate)
+        context.dispatcher.send(context.zone_gate.process(view, force=True), gate)
     context.report_picture(view.time_s, is_blank=gate.is_blank)
 
 
-def _send_with_backpressure(context: Post, looks: Iterable[CroppedFrame], scheduler: DecodeScheduler) -> bool:
+def _send_with_backpressure(context: CameraContext, looks: Iterable[CroppedFrame], scheduler: DecodeScheduler) -> bool:
     """Sends each look once the detector has room for it. It returns whether there were any, and the last was sent."""
     was_sent = False
     for look in looks:
         was_sent = _wait_for_answers(context, MAX_UNANSWERED_LOOKS)
         if was_sent:
-            context.dispatch.send([look], scheduler)
+            context.dispatcher.send([look], scheduler)
     return was_sent
 
 
-def _wait_for_clock(context: Post, time_s: float) -> bool:
+def _wait_for_clock(context: CameraContext, time_s: float) -> bool:
     """Waits while a packet lies in the future. It returns false if the camera is stopping."""
     ahead_s = time_s - time.time()
     if ahead_s > MAX_AHEAD_S:
@@ -129,9 +129,9 @@ def _wait_for_clock(context: Post, time_s: float) -> bool:
     return not context.stopping.is_set()
 
 
-def _wait_for_answers(context: Post, max_unanswered: int = 0) -> bool:
+def _wait_for_answers(context: CameraContext, max_unanswered: int = 0) -> bool:
     """Waits until all but so many looks are answered. It returns false if the camera is stopping."""
-    while context.dispatch.pending_count > max_unanswered:
+    while context.dispatcher.pending_count > max_unanswered:
         if context.stopping.wait(ANSWER_POLL_S):
             return False
     return not context.stopping.is_set()

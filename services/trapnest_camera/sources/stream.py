@@ -9,16 +9,16 @@ from av.container import InputContainer
 from trapnest.coded_text import coded
 from trapnest.errors import ServerError
 from trapnest_camera.arrival_clock import ArrivalClock
+from trapnest_camera.context import CameraContext
 from trapnest_camera.decode_scheduler import DecodeScheduler
 from trapnest_camera.decoder import PacketDecoder
 from trapnest_camera.fault_causes import ffmpeg_cause
 from trapnest_camera.packet_buffer import TimedPacket
-from trapnest_camera.post import Post
 
 BURST_EVERY_S = 1.0  # waking for each packet costs three times as much
 TIMEOUTS_S = (10, 8)  # to connect and to read; FFmpeg waits twice the second
 OVERLOADED_LAG_S = 4  # past this, only sampled keyframes are decoded
-LOST_S = 15  # past this, what is queued is dropped by connecting again
+RECONNECT_LAG_S = 15  # past this, what is queued is dropped by connecting again
 NO_PICTURE_S = 90  # a stream that gives packets but no picture for so long is opened again
 BLOCKED_READ_S = 0.005  # a read that took longer had to wait for its packet
 FRESH_PACKET_S = 0.3  # a packet that is no older was not queued behind others
@@ -27,7 +27,7 @@ _FFMPEG_OPTIONS = {"rtsp_transport": "tcp", "allowed_media_types": "video", "ana
 _OVERLOADED = coded("camera.overloaded", "overloaded, so looking less often")
 
 
-def watch(context: Post) -> None:
+def watch(context: CameraContext) -> None:
     try:
         with av.open(context.source, options=_FFMPEG_OPTIONS, timeout=TIMEOUTS_S) as container:
             if not container.streams.video:
@@ -37,25 +37,25 @@ def watch(context: Post) -> None:
             try:
                 _read_stream(context, container, scheduler)
             finally:
-                context.dispatch.send(scheduler.finish(), scheduler)
+                context.dispatcher.send(scheduler.finish(), scheduler)
     except av.FFmpegError as error:
         fault = coded("camera.stream_unreadable", "cannot read its stream: {cause}", cause=ffmpeg_cause(error))
         raise ServerError(fault) from None  # FFmpeg's own text holds the password
 
 
-def _read_stream(context: Post, container: InputContainer, scheduler: DecodeScheduler) -> None:
+def _read_stream(context: CameraContext, container: InputContainer, scheduler: DecodeScheduler) -> None:
     opened_s = time.time()
     for burst in _bursts(container):
         context.pass_feedback_to(scheduler)
         for timed in burst:
-            context.dispatch.send(scheduler.feed(timed), scheduler)
+            context.dispatcher.send(scheduler.feed(timed), scheduler)
         now_s = time.time()
         lag_s = now_s - burst[-1].time_s
-        if abs(lag_s) > LOST_S:
+        if abs(lag_s) > RECONNECT_LAG_S:
             raise ServerError(coded("camera.fell_behind", "it fell {lag_s:.0f} s behind its stream", lag_s=lag_s))
         if now_s - max(scheduler.latest_s, opened_s) > NO_PICTURE_S:
             raise ServerError(coded("camera.undecodable", "none of its pictures can be decoded"))
-        scheduler.overloaded = max(lag_s, context.dispatch.waited_s) > OVERLOADED_LAG_S
+        scheduler.overloaded = max(lag_s, context.dispatcher.waited_s) > OVERLOADED_LAG_S
         scheduler.previewing = context.preview.watched
         _report_picture(context, scheduler)
         if context.stopping.wait(max(BURST_EVERY_S - lag_s, 0)):
@@ -63,7 +63,7 @@ def _read_stream(context: Post, container: InputContainer, scheduler: DecodeSche
     raise ServerError(coded("camera.stream_ended", "its stream ended"))
 
 
-def _report_picture(context: Post, scheduler: DecodeScheduler) -> None:
+def _report_picture(context: CameraContext, scheduler: DecodeScheduler) -> None:
     if scheduler.latest_view:
         context.preview.offer(scheduler.latest_view)
         warning = _OVERLOADED if scheduler.overloaded else None

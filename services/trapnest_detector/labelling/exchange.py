@@ -16,7 +16,7 @@ from trapnest.labels import kind_of
 from trapnest.messages import CONFIDENT_SCORE
 from trapnest.vision.datasets import Dataset, LabelledPicture, Split, read_dataset
 from trapnest.vision.pictures import read_picture
-from trapnest.vision.scoring import Labelled
+from trapnest.vision.scoring import LabelledBox
 from trapnest_detector.labelling.label_queue import UnlabelledFrame, open_label_queue
 
 CLASSES = ("bird", "egg")
@@ -137,7 +137,7 @@ def _write_dataset_description(folder: Path, splits_yaml: str) -> None:
         file.write(f"{splits_yaml}names: [{', '.join(CLASSES)}]\n".encode())
 
 
-def _write_labels(path: Path, boxes: Iterable[Labelled]) -> None:
+def _write_labels(path: Path, boxes: Iterable[LabelledBox]) -> None:
     """Writes the birds and eggs among the boxes as a new YOLO label file."""
     lines = []
     for box in boxes:

@@ -12,7 +12,7 @@ from trapnest.control import Chunk, FileRef
 from trapnest.errors import InputError, coded_error
 from trapnest.file_transfer import Download, file_ref_of
 from trapnest.topics import Event
-from trapnest.vision.model import Model, answers_file
+from trapnest.vision.model import Model, sidecar_file
 from trapnest.zone_messages import ZoneModels
 
 log = logging.getLogger(__name__)
@@ -64,7 +64,7 @@ class ZoneModelCache:
                     "zone.no_such_model", "There is no model {model}. Put it beside the office's site file", model=name
                 )
             )
-        modification_times = [(file, file.stat().st_mtime_ns) for file in (path, answers_file(path)) if file.exists()]
+        modification_times = [(file, file.stat().st_mtime_ns) for file in (path, sidecar_file(path)) if file.exists()]
         entry = self._entries.get(name)
         if entry is None or entry.modification_times != modification_times:
             entry = _CacheEntry(modification_times, self._load(path))

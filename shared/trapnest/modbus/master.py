@@ -10,7 +10,7 @@ from trapnest.coded_text import CodedText, coded
 from trapnest.modbus import frames
 from trapnest.modbus.errors import ModbusError
 from trapnest.modbus.frames import Request
-from trapnest.modbus.transport import Transport
+from trapnest.modbus.transport import ModbusTransport
 from trapnest.site.readers import ModbusLine
 
 _MAX_UNMATCHED_BYTES = 4096  # a line that gives so much with no reply in it is carrying noise
@@ -51,10 +51,10 @@ class RegisterRefused(UnitRefused):
         )
 
 
-class Master:
+class ModbusMaster:
     """The Modbus master of one line. Each request may raise `NoAnswer`, `UnitRefused` or `LineDown`."""
 
-    def __init__(self, line: ModbusLine, transport: Transport) -> None:
+    def __init__(self, line: ModbusLine, transport: ModbusTransport) -> None:
         kind = line.address.kind
         self._transport = transport
         self._uses_tcp_framing = kind == "tcp"

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_va
 from trapnest.coded_text import coded
 from trapnest.site.section import MASK, AnyCase, Id, Section
 
-Kind = Literal["visit", "correction", "collection", "alert", "bird", "sighting"]
+ChangeKind = Literal["visit", "correction", "collection", "alert", "bird", "sighting"]
 
 
 def _check_web_url(text: str) -> str:
@@ -72,7 +72,7 @@ class Webhook(Section):
     secret: Annotated[SecretStr, AfterValidator(_check_signing_secret)] = Field(
         description="The key that signs each request: whsec_ and then Base64"
     )
-    events: list[Annotated[Kind, BeforeValidator(_singular)]] = Field(
+    events: list[Annotated[ChangeKind, BeforeValidator(_singular)]] = Field(
         ["visit", "correction", "collection", "alert"], min_length=1, description="The kinds of change that it gets"
     )
 

@@ -11,7 +11,7 @@ from trapnest.errors import InputError
 from trapnest.site.model import Site
 from trapnest.site.section import MASK
 
-Document = dict[str, Any]
+SiteDocument = dict[str, Any]
 
 HEADER = "# Trapnest writes this file when the site is changed in the app, and takes up changes that are made here.\n"
 
@@ -22,9 +22,11 @@ _SECRET_KEYS = ("secret", "client_secret", "password")
 _NO_WRAPPING = 1 << 16  # characters in a line
 
 
-def document_of(site: Site) -> Document:
+def document_of(site: Site) -> SiteDocument:
     """Returns the site as plain data, with its passwords, and without most settings that are at their defaults."""
-    document: Document = {"timezone": site.timezone, "species": site.species} | site.model_dump(exclude_defaults=True)
+    document: SiteDocument = {"timezone": site.timezone, "species": site.species} | site.model_dump(
+        exclude_defaults=True
+    )
     for _, destination in _destinations(document):
         for key, value in destination.items():
             if isinstance(value, SecretStr):
@@ -32,7 +34,7 @@ def document_of(site: Site) -> Document:
     return document
 
 
-def site_text(document: Document) -> str:
+def site_text(document: SiteDocument) -> str:
     """Returns the text of a site file."""
     return HEADER + yaml.dump(document, Dumper=_SiteDumper, sort_keys=False, allow_unicode=True, width=_NO_WRAPPING)
 
@@ -52,7 +54,7 @@ def mask_address(address: str) -> str:
     return scheme + login + host + path
 
 
-def masked_document(site: Site) -> Document:
+def masked_document(site: Site) -> SiteDocument:
     """Returns the site as a page may see it."""
     document = document_of(site)
     for camera in _cameras_with_sources(document).values():
@@ -76,7 +78,7 @@ def restore_masked(site: Site, known: Site | None) -> Site:
     return Site.model_validate(document)
 
 
-def _restore_sources(document: Document, known_document: Document) -> None:
+def _restore_sources(document: SiteDocument, known_document: SiteDocument) -> None:
     known_cameras = _cameras_with_sources(known_document)
     for place, camera in _cameras_with_sources(document).items():
         source = camera["source"]
@@ -94,7 +96,7 @@ def _restore_sources(document: Document, known_document: Document) -> None:
             )
 
 
-def _restore_destination(system: str, destination: Document, unclaimed: list[tuple[str, Document]]) -> None:
+def _restore_destination(system: str, destination: SiteDocument, unclaimed: list[tuple[str, SiteDocument]]) -> None:
     """Fills in a destination's masked values from a known one, which it takes out of `unclaimed`."""
     masked_keys = [key for key in _SECRET_KEYS if destination.get(key) == MASK]
     if MASK in destination["url"]:
@@ -118,21 +120,21 @@ def _restore_destination(system: str, destination: Document, unclaimed: list[tup
         destination[key] = known[key]
 
 
-def _with_same_address(system: str, url: str, candidates: list[tuple[str, Document]]) -> Document | None:
+def _with_same_address(system: str, url: str, candidates: list[tuple[str, SiteDocument]]) -> SiteDocument | None:
     for candidate_system, candidate in candidates:
         if candidate_system == system and url in (candidate["url"], mask_address(candidate["url"])):
             return candidate
     return None
 
 
-def _destinations(document: Document) -> list[tuple[str, Document]]:
+def _destinations(document: SiteDocument) -> list[tuple[str, SiteDocument]]:
     """Returns the section of each destination, with the name of its system."""
     webhooks = [("webhook", webhook) for webhook in document.get("webhooks", [])]
     others = [(system, document[system]) for system in ("farmos", "home_assistant") if system in document]
     return webhooks + others
 
 
-def _cameras_with_sources(document: Document) -> dict[tuple[str, str], Document]:
+def _cameras_with_sources(document: SiteDocument) -> dict[tuple[str, str], SiteDocument]:
     """Returns the section of each camera that has a source, by barn and id."""
     cameras = {}
     for barn in document.get("barns", []):

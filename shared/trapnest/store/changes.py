@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import psycopg
 from psycopg.rows import tuple_row
 
-from trapnest.site.destinations import Kind
+from trapnest.site.destinations import ChangeKind
 
 _CURRENT_DATA = """CASE c.kind
     WHEN 'visit' THEN (
@@ -34,7 +34,7 @@ class RecordChange(NamedTuple):
 
     position: int
     time: datetime
-    kind: Kind
+    kind: ChangeKind
     key: str
     data: dict[str, Any] | None
     """The thing as it stands now; None once it has been deleted."""
@@ -52,7 +52,7 @@ class RecordChange(NamedTuple):
         return {"type": self.type, "timestamp": self.time, "data": data}
 
 
-def _action(kind: Kind, data: dict[str, Any] | None) -> str:
+def _action(kind: ChangeKind, data: dict[str, Any] | None) -> str:
     match kind, data:
         case _, None:
             return "deleted"

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from trapnest.geometry import Rect
-from trapnest.vision.scoring import overlaps
+from trapnest.vision.scoring import iou_matrix
 
 SAME_OBJECT_IOU = 0.5  # a lower one would merge neighbours that touch, and a higher one count an object twice
 
@@ -22,7 +22,7 @@ def suppressed_by_another_class(rects: Sequence[Rect], labels: ArrayLike) -> NDA
     """
     labels = np.asarray(labels)
     is_other_class = labels[:, None] != labels
-    is_rival = (overlaps(rects, rects) > SAME_OBJECT_IOU) & is_other_class
+    is_rival = (iou_matrix(rects, rects) > SAME_OBJECT_IOU) & is_other_class
     suppressed = np.zeros(len(rects), bool)
     for index in np.flatnonzero(is_rival.any(1)):
         surviving_stronger_rivals = is_rival[index, :index] & ~suppressed[:index]

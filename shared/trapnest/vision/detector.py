@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from trapnest.messages import Box
 from trapnest.pixels import Image
-from trapnest.vision.runtime import Graph
+from trapnest.vision.runtime import OnnxGraph
 
 
 class ModelFormat(Protocol):
@@ -43,7 +43,7 @@ class _PreparedInput(NamedTuple):
 class SinglePassDetector:
     """A detector that runs its network once on each picture. Inputs of the same shape share a batch."""
 
-    def __init__(self, graph: Graph, model_format: ModelFormat) -> None:
+    def __init__(self, graph: OnnxGraph, model_format: ModelFormat) -> None:
         self._graph = graph
         self._format = model_format
 

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from trapnest.coded_text import coded
 from trapnest.errors import InputError
 from trapnest.vision.file_errors import read_failure
-from trapnest.vision.runtime import Graph
+from trapnest.vision.runtime import OnnxGraph
 
 ENCODER = "dinov2-small"
 FEATURES_NAME = "features"
@@ -26,7 +26,7 @@ _ENCODER_FILE = Path(__file__).parent / "shipped" / f"{ENCODER}.onnx"
 _LOAD_LOCK = Lock()  # `cache` alone would let two threads each load a copy
 
 
-class EncodedGraph(Graph):
+class EncodedGraph(OnnxGraph):
     """A graph that takes the encoder's features of its pictures as a second input."""
 
     INPUT_COUNT = 2
@@ -48,9 +48,9 @@ def encode(tensors: Sequence[NDArray[np.float32]], threads: int = 1) -> NDArray[
 
 
 @cache
-def _load(threads: int) -> Graph:
+def _load(threads: int) -> OnnxGraph:
     try:
-        return Graph(_ENCODER_FILE.read_bytes(), _ENCODER_FILE, threads)
+        return OnnxGraph(_ENCODER_FILE.read_bytes(), _ENCODER_FILE, threads)
     except OSError as error:
         reason = coded(
             "model.encoder_unreadable",

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trapnest.messages import Box
-from trapnest.vision.scoring import overlaps
+from trapnest.vision.scoring import iou_matrix
 
 SAME_OBJECT_IOU = 0.35  # low, since passes disagree on how much of a half-hidden egg to box
 
@@ -50,7 +50,7 @@ def _candidate_pairs(boxes: Sequence[Box], leaders: Sequence[Box]) -> list[list[
     """Returns the indices of each box and leader that overlap enough, the most convincing pair first."""
     if not boxes or not leaders:
         return []
-    ious = overlaps([box.box for box in boxes], [leader.box for leader in leaders])
+    ious = iou_matrix([box.box for box in boxes], [leader.box for leader in leaders])
 
     def strength(pair: list[int]) -> float:
         box_index, leader_index = pair

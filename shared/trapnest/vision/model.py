@@ -13,7 +13,7 @@ from trapnest.pixels import Image
 from trapnest.vision.detector import Detector, ModelFormat, SinglePassDetector
 from trapnest.vision.file_errors import read_failure
 from trapnest.vision.native import NativeFormat
-from trapnest.vision.runtime import Graph
+from trapnest.vision.runtime import OnnxGraph
 from trapnest.vision.strong import StrongDetector
 
 SHIPPED = Path(__file__).parent / "shipped" / "nest.onnx"
@@ -21,7 +21,7 @@ MAX_MODEL_BYTES = 1 << 30  # the largest YOLO is a quarter of this
 _TRAINING_WEIGHT_SUFFIXES = (".pt", ".pth", ".weights")
 
 
-def answers_file(model: Path) -> Path:
+def sidecar_file(model: Path) -> Path:
     """Returns the path of the sidecar file, in which a person states what another project's model does not."""
     return model.with_name(f"{model.name}.yaml")
 
@@ -37,7 +37,7 @@ class Model:
     Scores are calibrated, so that each class's own threshold is 0.5. Boxes are fractions of the image given.
     """
 
-    def __init__(self, path: Path, name: str, graph: Graph, model_format: ModelFormat) -> None:
+    def __init__(self, path: Path, name: str, graph: OnnxGraph, model_format: ModelFormat) -> None:
         self.path = path
         self.name = name
         self.classes = model_format.classes
@@ -66,12 +66,12 @@ class Model:
         """Loads a file, or the shipped model. One thread costs the least CPU; more make a single picture quicker."""
         path = SHIPPED if path is None else Path(path)
         content = _read_model_file(path)
-        graph = Graph(content, path, threads)
+        graph = OnnxGraph(content, path, threads)
         model_format: ModelFormat | None = NativeFormat.from_metadata(graph.metadata, path)
         if model_format is None:
             from trapnest.vision.foreign import recognise  # only those who need it pay for its start-up
 
-            sidecar = answers_file(path)
+            sidecar = sidecar_file(path)
             model_format = recognise(graph, sidecar)
             if sidecar.exists():  # it changes the results, so it changes the name
                 content += sidecar.read_bytes()

@@ -33,7 +33,7 @@ MAX_INPUT_PX = 4096  # bounds the memory that a model file can ask for
 MAX_ASPECT = 4.0  # a longer strip is squeezed, so that its short side keeps enough pixels
 FLAT_CONTRAST = 12.0  # grey levels; keeps the noise of a blank or dark picture from being stretched into shapes
 MAX_CANDIDATES = 3000  # bounds the time that NMS can take
-MAX_FOUND = 300  # boxes in one picture, after NMS
+MAX_DETECTIONS = 300  # boxes in one picture, after NMS
 LOSING_CLASS_FACTOR = 0.5  # brings any score under the threshold, so that the box is a hint but never a sighting
 
 Side = Annotated[int, Field(ge=STRIDE_PX, le=MAX_INPUT_PX)]
@@ -163,7 +163,7 @@ class NativeFormat(BaseModel):
         scores = scores[best]
         sizes = corners[:, 2:] - corners[:, :2]
 
-        kept = self._nms(np.hstack([corners[:, :2], sizes]), scores, class_ids)[:MAX_FOUND]
+        kept = self._nms(np.hstack([corners[:, :2], sizes]), scores, class_ids)[:MAX_DETECTIONS]
         if self.exclusive and len(self.classes) > 1:
             is_losing_class = suppressed_by_another_class(corners[kept].tolist(), class_ids[kept])
             scores[kept] *= np.where(is_losing_class, LOSING_CLASS_FACTOR, 1)

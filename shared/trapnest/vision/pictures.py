@@ -21,7 +21,7 @@ _UPRIGHT_ORIENTATION = 1
 _HIDDEN_FOLDER_PREFIXES = (".", "__MACOSX", "@eaDir")  # left by macOS and by Synology's file servers
 
 
-class Header(NamedTuple):
+class PictureHeader(NamedTuple):
     """What a picture file says before its pixels. The size is that of the picture once it is turned upright."""
 
     width: int
@@ -32,7 +32,7 @@ class Header(NamedTuple):
     """The comment segment of a JPEG."""
 
 
-def read_header(path: Path) -> Header:
+def read_header(path: Path) -> PictureHeader:
     """Reads a picture's header without decoding it, and refuses a picture that is too large to decode."""
     try:
         with PIL.Image.open(path) as picture:
@@ -49,8 +49,8 @@ def read_header(path: Path) -> Header:
     if width * height > MAX_PIXELS:
         raise InputError(_too_large(path))
     if orientation in SIDEWAYS_ORIENTATIONS:
-        return Header(height, width, orientation, comment)
-    return Header(width, height, orientation, comment)
+        return PictureHeader(height, width, orientation, comment)
+    return PictureHeader(width, height, orientation, comment)
 
 
 def read_picture(path: Path) -> Image:

@@ -24,7 +24,7 @@ _LOG_FATAL_ONLY = 4  # failures reach us as exceptions, and would be printed twi
 _MAX_CAUSE_LENGTH = 200  # characters of ONNX Runtime's message
 
 
-class Graph:
+class OnnxGraph:
     """An inference session whose first input is a batch of pictures. `source` names its file in errors."""
 
     INPUT_COUNT = 1

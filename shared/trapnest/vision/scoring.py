@@ -24,7 +24,7 @@ _SCORE_COLUMN = 0  # of `ClassScore.curve`
 _F_COLUMN = 3
 
 
-class Labelled(Protocol):
+class LabelledBox(Protocol):
     """Anything with a class name and a box, which can serve as ground truth."""
 
     @property
@@ -33,7 +33,7 @@ class Labelled(Protocol):
     def box(self) -> Rect: ...
 
 
-class Match(NamedTuple):
+class ClassMatching(NamedTuple):
     """The matching of one class's detections to its ground truth, in one picture.
 
     Detections are best first, and each array has a row for each IoU threshold.
@@ -77,7 +77,7 @@ class ClassScore:
 
 
 @dataclass(frozen=True)
-class Scores:
+class DetectionScores:
     """The metrics of every class over a set of pictures."""
 
     pictures: int
@@ -92,7 +92,9 @@ class Scores:
         return _mean_of_known([result.ap for result in self.classes.values()])
 
 
-def score(truths: Sequence[Sequence[Labelled]], found: Sequence[Sequence[Box]], classes: Sequence[str]) -> Scores:
+def score(
+    truths: Sequence[Sequence[LabelledBox]], found: Sequence[Sequence[Box]], classes: Sequence[str]
+) -> DetectionScores:
     """Scores each class. `truths` and `found` have an entry for each picture.
 
     Precision, recall, F and counts are taken at a score of 0.5.
@@ -101,10 +103,10 @@ def score(truths: Sequence[Sequence[Labelled]], found: Sequence[Sequence[Box]], 
     by_class = {}
     for name in classes:
         by_class[name] = summarise([match(truth, boxes, name) for truth, boxes in pictures])
-    return Scores(len(pictures), by_class)
+    return DetectionScores(len(pictures), by_class)
 
 
-def overlaps(first: Sequence[Rect], second: Sequence[Rect]) -> NDArray[np.float64]:
+def iou_matrix(first: Sequence[Rect], second: Sequence[Rect]) -> NDArray[np.float64]:
     """Returns the intersection over union (IoU) of every pair, with a row for each of the first boxes."""
     rows = np.array(first, float).reshape(-1, 1, 4)
     columns = np.array(second, float).reshape(1, -1, 4)
@@ -116,12 +118,12 @@ def overlaps(first: Sequence[Rect], second: Sequence[Rect]) -> NDArray[np.float6
 
 
 def match(
-    truth: Sequence[Labelled],
+    truth: Sequence[LabelledBox],
     found: Sequence[Box],
     label: str,
     size: tuple[float, float] = ANY_SIZE,
     among: Callable[[Rect], bool] | None = None,
-) -> Match:
+) -> ClassMatching:
     """Matches greedily: each detection, best first, takes the free ground-truth box with the highest IoU.
 
     Only boxes with an area within `size`, and for which `among` holds, are scored.
@@ -129,7 +131,7 @@ def match(
     truth_rects = [each.box for each in truth if each.label == label]
     boxes = sorted((box for box in found if box.label == label), key=lambda box: -box.score)
     found_rects = [box.box for box in boxes]
-    ious = overlaps(found_rects, truth_rects)
+    ious = iou_matrix(found_rects, truth_rects)
     truth_is_ignored = _is_excluded(truth_rects, size, among)
     priority = np.where(truth_is_ignored, 0, 1)  # added to the IoU, so that a box that counts beats any ignored one
 
@@ -145,7 +147,7 @@ def match(
         paired[rows, index] = chosen
         ignored[rows, index] = truth_is_ignored[chosen]
         is_free[rows, chosen] = False
-    return Match(truth_rects, boxes, paired, ignored, int(np.count_nonzero(~truth_is_ignored)))
+    return ClassMatching(truth_rects, boxes, paired, ignored, int(np.count_nonzero(~truth_is_ignored)))
 
 
 class _RankedDetections(NamedTuple):
@@ -157,7 +159,7 @@ class _RankedDetections(NamedTuple):
     counts_for_ap: NDArray[np.bool_]
 
 
-def summarise(matches: Sequence[Match]) -> ClassScore:
+def summarise(matches: Sequence[ClassMatching]) -> ClassScore:
     """Returns the metrics of one class over one or more pictures."""
     labelled = sum(each.labelled for each in matches)
     detections = _rank(matches)
@@ -191,7 +193,7 @@ def summarise(matches: Sequence[Match]) -> ClassScore:
     )
 
 
-def _rank(matches: Sequence[Match]) -> _RankedDetections:
+def _rank(matches: Sequence[ClassMatching]) -> _RankedDetections:
     scores = np.array([box.score for each in matches for box in each.found])
     order = np.argsort(-scores, kind="stable")
     is_hit = np.hstack([each.paired >= 0 for each in matches])[:, order]
@@ -200,7 +202,7 @@ def _rank(matches: Sequence[Match]) -> _RankedDetections:
     return _RankedDetections(scores[order], is_hit, is_counted, is_counted & is_within_limit)
 
 
-def _confident_count(picture: Match) -> int:
+def _confident_count(picture: ClassMatching) -> int:
     is_confident = np.array([box.score >= CONFIDENT_SCORE for box in picture.found], bool)
     return int(np.count_nonzero(is_confident & ~picture.ignored[0]))
 

@@ -27,7 +27,7 @@ from trapnest.vision.encoder import EncodedGraph
 from trapnest.vision.fusion import DetectionPass, fuse
 from trapnest.vision.native import STRONG_KEY, InputSize, NativeFormat, as_tensor
 from trapnest.vision.plausibility import plausible, touches
-from trapnest.vision.runtime import Graph
+from trapnest.vision.runtime import OnnxGraph
 
 MIN_RAW_SCORE = 0.05  # a weaker box does not move the mean of a few passes
 CLOSE_UP_RAW_SCORE = 0.25  # an egg that scores less is not worth the time of a close-up
@@ -67,7 +67,7 @@ class _UnscaledFormat:
 class StrongDetector:
     """The `Detector` of a strong network. Its passes are fused on raw scores, which are calibrated at the end."""
 
-    def __init__(self, graph: Graph, model_format: NativeFormat, quick: Detector) -> None:
+    def __init__(self, graph: OnnxGraph, model_format: NativeFormat, quick: Detector) -> None:
         self._format = model_format
         self._quick = quick
         self._finds_eggs = "egg" in map(kind_of, model_format.classes)
@@ -76,7 +76,7 @@ class StrongDetector:
         self._close_up_detector = SinglePassDetector(graph, _UnscaledFormat(raw_format))
 
     @classmethod
-    def embedded_in(cls, quick_graph: Graph, quick_format: NativeFormat) -> Self | None:
+    def embedded_in(cls, quick_graph: OnnxGraph, quick_format: NativeFormat) -> Self | None:
         """Loads the strong network from the metadata of a model's quick one, or returns None if there is none."""
         if STRONG_KEY not in quick_graph.metadata:
             return None

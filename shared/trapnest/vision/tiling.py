@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from trapnest.geometry import Rect, centre, within
 from trapnest.messages import CONFIDENT_SCORE, Box
 from trapnest.vision.cross_class_nms import suppressed_by_another_class
-from trapnest.vision.scoring import overlaps
+from trapnest.vision.scoring import iou_matrix
 
 OVERLAP = 1 / 8  # of a tile: the owner sees the whole of a fruit up to this size, for 30% more tiles than with none
 SLACK = 1 / 4  # of a tile: this much more along a side is taken up by stretching the tiles, not by adding some
@@ -36,7 +36,7 @@ _Views = dict[int, int]
 """One fruit, as the index of its box in each tile that found it."""
 
 
-class Grid(NamedTuple):
+class TileGrid(NamedTuple):
     """The columns and the rows of tiles that cover a photo."""
 
     columns: list[Span]
@@ -88,7 +88,7 @@ def _spans(length_px: int, tile_px: int, overlap_px: int) -> list[Span]:
     return [(start, start + stretched_px) for start in starts]
 
 
-def merge(grid: Grid, found: Sequence[Sequence[Box]]) -> list[Box]:
+def merge_tiles(grid: TileGrid, found: Sequence[Sequence[Box]]) -> list[Box]:
     """Returns one box for each fruit, best first, in fractions of the photo. `found` has each tile's boxes."""
     regions = grid.regions
     column_borders = _owner_borders(grid.columns)
@@ -133,7 +133,9 @@ def _in_photo(region: Rect, boxes: Sequence[Box]) -> list[Rect]:
     return [within(region, box.box) for box in boxes]
 
 
-def _group_across_tiles(grid: Grid, boxes: Sequence[Sequence[Box]], rects: Sequence[Sequence[Rect]]) -> list[_Views]:
+def _group_across_tiles(
+    grid: TileGrid, boxes: Sequence[Sequence[Box]], rects: Sequence[Sequence[Rect]]
+) -> list[_Views]:
     """Joins boxes into fruit greedily, the best agreement first. Two boxes of one tile are always two fruit."""
     groups: dict[_BoxId, _Views] = {}
     is_confident: dict[_BoxId, bool] = {}
@@ -152,7 +154,7 @@ def _group_across_tiles(grid: Grid, boxes: Sequence[Sequence[Box]], rects: Seque
     return [views for box_id, views in groups.items() if box_id == min(views.items())]
 
 
-def _agreeing_pairs(grid: Grid, rects: Sequence[Sequence[Rect]]) -> Iterator[tuple[float, _BoxId, _BoxId]]:
+def _agreeing_pairs(grid: TileGrid, rects: Sequence[Sequence[Rect]]) -> Iterator[tuple[float, _BoxId, _BoxId]]:
     """Yields each pair of boxes that agree within the strip that their tiles share, with their IoU there."""
     regions = np.array(grid.regions)
     for one, other in grid.neighbours():
@@ -162,7 +164,7 @@ def _agreeing_pairs(grid: Grid, rects: Sequence[Sequence[Rect]]) -> Iterator[tup
         strip = np.concatenate([pair[:, :2].max(0), pair[:, 2:].min(0)])
         one_indices, one_pieces = _pieces_in(strip, rects[one])
         other_indices, other_pieces = _pieces_in(strip, rects[other])
-        ious = overlaps(one_pieces, other_pieces)
+        ious = iou_matrix(one_pieces, other_pieces)
         for row, column in np.argwhere(ious > _SAME_IN_STRIP_IOU):
             yield float(ious[row, column]), (one, one_indices[row]), (other, other_indices[column])
 

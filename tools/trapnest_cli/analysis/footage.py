@@ -13,13 +13,13 @@ from trapnest_camera.folder import TimedPicture, picture_time, pictures_in
 from trapnest_camera.nest_motion_gate import crop_all_nests
 from trapnest_camera.video_file import VideoFile
 from trapnest_camera.views import PictureView
-from trapnest_cli.analysis.pipeline import Pipeline
+from trapnest_cli.analysis.first_pass import FirstPass
 
 TRUNCATED_S = 5  # the user is told when a video ends this much before its stated length
 UNREADABLE_S = 30  # longer than any recorder leaves between keyframes
 
 
-def play_video(video: VideoFile, start: datetime, first_pass: Pipeline) -> list[str]:
+def play_video(video: VideoFile, start: datetime, first_pass: FirstPass) -> list[str]:
     """Plays a video, and returns what the user should know about it."""
     scheduler = DecodeScheduler(first_pass.camera, video.decoder())
     name = video.path.name
@@ -51,7 +51,7 @@ def play_video(video: VideoFile, start: datetime, first_pass: Pipeline) -> list[
     return []
 
 
-def play_folder(folder: Path, first_pass: Pipeline) -> list[str]:
+def play_folder(folder: Path, first_pass: FirstPass) -> list[str]:
     """Plays a folder's pictures in time order, and returns what the user should know about them."""
     pictures = sorted(TimedPicture(picture_time(path, folder, first_pass.zone), path) for path in pictures_in(folder))
     if not pictures:
@@ -69,7 +69,7 @@ def play_folder(folder: Path, first_pass: Pipeline) -> list[str]:
     return notes
 
 
-def _play_picture(time: datetime, name: str, view: PictureView | None, first_pass: Pipeline) -> None:
+def _play_picture(time: datetime, name: str, view: PictureView | None, first_pass: FirstPass) -> None:
     looks = crop_all_nests(view, first_pass.camera.nests) if view else []
     first_pass.advance_to(time.timestamp())
     first_pass.report_health(time.timestamp(), ok=bool(looks))

@@ -10,7 +10,7 @@ import jinja2
 
 from trapnest.atomic_file import atomic_write
 from trapnest.messages import Gap, Visit
-from trapnest_cli.analysis.album import Album
+from trapnest_cli.analysis.picture_spool import PictureSpool
 
 TICK_STEPS_S = (5, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 10800)
 MAX_TICKS = 10  # more labels would overlap
@@ -59,7 +59,13 @@ class TimelineStrip(NamedTuple):
 
 
 def write_report(
-    folder: Path, title: str, visits: Sequence[Visit], gaps: Iterable[Gap], spool: Album, zone: tzinfo, notes: list[str]
+    folder: Path,
+    title: str,
+    visits: Sequence[Visit],
+    gaps: Iterable[Gap],
+    spool: PictureSpool,
+    zone: tzinfo,
+    notes: list[str],
 ) -> Path:
     """Writes the page and its pictures into a folder, and returns the page's path."""
     pictures_folder = folder / "pictures"
@@ -91,7 +97,7 @@ def _template(zone: tzinfo) -> jinja2.Template:
     return environment.get_template("report.html")
 
 
-def _timeline(spool: Album, zone: tzinfo) -> list[tuple[TimelineStrip, dict[str, list[float]]]]:
+def _timeline(spool: PictureSpool, zone: tzinfo) -> list[tuple[TimelineStrip, dict[str, list[float]]]]:
     """Returns a strip for each day that has looks, with the places of each nest's looks on it."""
     look_times_s: dict[date, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for nest, pictures in spool.by_nest.items():

@@ -10,7 +10,7 @@ from trapnest.errors import InputError
 from trapnest.messages import TagRead
 from trapnest.recording import Recording
 from trapnest.site import Barn
-from trapnest.tables import MAX_BYTES, Row, Table, read_rows, under_headings
+from trapnest.tables import MAX_BYTES, HeadedTable, Row, find_table, read_rows
 from trapnest.times import AmbiguousDate, DateOrder, date_order, parse_time
 from trapnest.topics import Event
 
@@ -57,10 +57,10 @@ def _reads_in_recording(path: Path, barn: Barn) -> list[Event]:
     return events
 
 
-def _find_table(rows: Sequence[Row], path: Path) -> Table:
+def _find_table(rows: Sequence[Row], path: Path) -> HeadedTable:
     if rows and _is_logger_row(rows[0]):
-        return Table(_LOGGER_COLUMNS, [row for row in rows if any(row.cells[:_LOGGER_COLUMN_COUNT])])
-    table = under_headings(rows, HEADINGS, str(path))
+        return HeadedTable(_LOGGER_COLUMNS, [row for row in rows if any(row.cells[:_LOGGER_COLUMN_COUNT])])
+    table = find_table(rows, HEADINGS, str(path))
     missing = _missing_columns(table)
     if table is None or missing:
         raise InputError(f"{path} has no column for the {' or '.join(missing)}. Head its columns time, nest and tag")
@@ -72,14 +72,14 @@ def _is_logger_row(row: Row) -> bool:
     return has_direction and bool(_TIME_OF_DAY.match(row.cell(_LOGGER_COLUMNS["time"])))
 
 
-def _missing_columns(table: Table | None) -> list[str]:
+def _missing_columns(table: HeadedTable | None) -> list[str]:
     found = set(table.columns) if table else set()
     if "date" in found:  # which may hold the time of day too
         found.add("time")
     return [column for column in ("time", "nest", "tag") if column not in found]
 
 
-def _reads_in_table(table: Table, path: Path, barn: Barn, zone: tzinfo, order: DateOrder | None) -> list[Event]:
+def _reads_in_table(table: HeadedTable, path: Path, barn: Barn, zone: tzinfo, order: DateOrder | None) -> list[Event]:
     columns = table.columns
     rows = [row for row in table.rows if row.cell(columns.get("barn")).casefold() in ("", barn.id.casefold())]
     time_texts = [_time_text(row.cell(columns.get("date")), row.cell(columns.get("time"))) for row in rows]

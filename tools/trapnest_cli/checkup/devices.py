@@ -6,14 +6,14 @@ from pathlib import Path
 import av
 
 from trapnest.errors import InputError, ServerError
-from trapnest.modbus.master import Master
-from trapnest.modbus.transport import LineDown, Transport
+from trapnest.modbus.master import ModbusMaster
+from trapnest.modbus.transport import LineDown, ModbusTransport
 from trapnest.site import Barn, Camera, Site
 from trapnest.site.readers import ModbusLine, Profile
 from trapnest.vision.pictures import read_picture
-from trapnest_camera.change import is_blank
 from trapnest_camera.folder import pictures_in
-from trapnest_camera.sources import snapshots
+from trapnest_camera.frame_differencing import is_blank
+from trapnest_camera.sources import http_polling
 from trapnest_camera.views import PictureView, StillView, view_of
 from trapnest_cli.checkup import CheckResult
 from trapnest_cli.checkup.pictures import rate_nests
@@ -69,7 +69,7 @@ def _newest_picture(folder: Path, subject: str) -> PictureView | CheckResult:
 
 def _snapshot(source: str, subject: str) -> PictureView | CheckResult:
     try:
-        return StillView(0, snapshots.fetch_one(source))
+        return StillView(0, http_polling.fetch_one(source))
     except ServerError as error:
         cure = "Check its power, cable and password, and its address in a browser"
         return CheckResult("FAIL", subject, str(error), cure)
@@ -91,9 +91,9 @@ def _first_frame(source: str, subject: str) -> PictureView | CheckResult:
 def try_line(site: Site, barn: Barn, line: ModbusLine) -> Iterator[CheckResult]:
     """Yields a result for each reader on a line. Call it only while rfid is stopped, since a line has one master."""
     try:
-        with Transport(line) as transport:
+        with ModbusTransport(line) as transport:
             transport.open()
-            master = Master(line, transport)
+            master = ModbusMaster(line, transport)
             for nest, reader in barn.readers.items():
                 if reader.line == line.id:
                     yield _try_reader(master, reader.unit, site.profiles[reader.profile], f"reader {barn.id}/{nest}")
@@ -101,7 +101,7 @@ def try_line(site: Site, barn: Barn, line: ModbusLine) -> Iterator[CheckResult]:
         yield CheckResult("FAIL", f"line {barn.id}/{line.id}", str(error), "Check the adapter or gateway, and its port")
 
 
-def _try_reader(master: Master, unit: int, profile: Profile, subject: str) -> CheckResult:
+def _try_reader(master: ModbusMaster, unit: int, profile: Profile, subject: str) -> CheckResult:
     answer = scan.examine(master, unit, profile, set_mode=False)
     if not answer:
         return CheckResult("FAIL", subject, "does not answer", CURES["reader"])

@@ -6,7 +6,7 @@ from typing import NamedTuple, cast
 
 from trapnest import store, topics
 from trapnest.bus import Bus
-from trapnest.clocks import WRONG_S
+from trapnest.clocks import MAX_CLOCK_SKEW_S
 from trapnest.messages import Heartbeat
 from trapnest_cli.checkup import CheckResult
 from trapnest_cli.checkup.devices import CURES
@@ -49,7 +49,7 @@ def check_heartbeat(device: CheckedDevice, heartbeat: LastHeartbeat | None, *, o
         return CheckResult("FAIL", subject, f"was last heard {heartbeat.age_s / 60:.0f} minutes ago", silence_cure)
     if not heartbeat.ok:
         return CheckResult("FAIL", subject, heartbeat.detail or "is down", CURES[device.kind])
-    if abs(heartbeat.clock_lead_s) > WRONG_S:
+    if abs(heartbeat.clock_lead_s) > MAX_CLOCK_SKEW_S:
         observation = f"its clock is out by {heartbeat.clock_lead_s:+.0f} s"
         return CheckResult("FAIL", subject, observation, "Give its barn a time server")
     return CheckResult("ok", subject, heartbeat.detail or "reports that it is well")

@@ -18,18 +18,18 @@ from trapnest.site import Barn, Camera, Site, load_site
 from trapnest.times import parse_time
 from trapnest.vision.model import Model
 from trapnest_camera.video_file import VideoFile
-from trapnest_cli.analysis.album import Album
-from trapnest_cli.analysis.final_count import FinalCount
+from trapnest_cli.analysis.first_pass import FirstPass
 from trapnest_cli.analysis.footage import play_folder, play_video
 from trapnest_cli.analysis.journal import Journal
-from trapnest_cli.analysis.pipeline import Pipeline
+from trapnest_cli.analysis.picture_spool import PictureSpool
 from trapnest_cli.analysis.report import write_report
+from trapnest_cli.analysis.second_pass import SecondPass
 from trapnest_cli.analysis.tag_file import read_tag_file
 from trapnest_cli.options import add_method_argument, add_quick_argument
 from trapnest_cli.parallel import WORKERS
 from trapnest_cli.visit_summary import summarise_visits
 from trapnest_counter.counter import METHODS
-from trapnest_detector.adaptation.hindsight import Hindsight
+from trapnest_detector.adaptation.offline import OfflineRefiner
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -65,25 +65,27 @@ def run(args: Namespace) -> None:
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=args.out)))
         journal = Journal(stack.enter_context((scratch / "journal").open("w+b")))
-        album = Album(stack.enter_context((scratch / "pictures").open("w+b")))
+        pictures = PictureSpool(stack.enter_context((scratch / "pictures").open("w+b")))
 
         # The first pass looks at the footage. The second counts, with all that the first has learnt of the camera.
-        pipeline = Pipeline(site, barn, camera, model, args.method, journal, args.ignore)
-        pipeline.expect(reads)
-        notes = _play_footage(args, pipeline)
+        first_pass = FirstPass(site, barn, camera, model, args.method, journal, args.ignore)
+        first_pass.expect(reads)
+        notes = _play_footage(args, first_pass)
         with atomic_write(args.out / "looks.csv") as looks_file:
             looks_csv = io.TextIOWrapper(looks_file, newline="", encoding="utf-8", errors="replace")
-            count = FinalCount(site, barn, camera, args.method, album, looks_csv)
-            count.play(journal, Hindsight(pipeline.learner))
+            count = SecondPass(site, barn, camera, args.method, pictures, looks_csv)
+            count.play(journal, OfflineRefiner(first_pass.learner))
             looks_csv.detach()  # flushes the text, and leaves the file for `atomic_write` to close
 
         notes += count.unknown.notes()
-        notes += pipeline.notes()
-        if args.tags and not pipeline.reads_used:
+        notes += first_pass.notes()
+        if args.tags and not first_pass.reads_used:
             notes.append(f"No read in {args.tags} is from these nests during this footage. Check its times and zone.")
         count.table.write(args.out / "visits.csv", site.zone)
         visits = count.table.visits()
-        report = write_report(args.out, args.input.resolve().name, visits, count.gaps.values(), album, site.zone, notes)
+        report = write_report(
+            args.out, args.input.resolve().name, visits, count.gaps.values(), pictures, site.zone, notes
+        )
     for note in notes:
         print(note, file=sys.stderr)
     print(f"{count.rows:,} looks: {summarise_visits(visits)}. See {report}")
@@ -122,15 +124,15 @@ def _is_source_of(camera: Camera, args: Namespace) -> bool:
     return source.resolve() == footage.resolve()
 
 
-def _play_footage(args: Namespace, pipeline: Pipeline) -> list[str]:
-    """Plays the folder or the video through the pipeline, and returns notes for the user."""
+def _play_footage(args: Namespace, first_pass: FirstPass) -> list[str]:
+    """Plays the folder or the video through the first pass, and returns notes for the user."""
     notes = []
     if args.input.is_dir():
         if args.start:
             notes.append("--start was not used: each picture has its own time.")
-        return notes + play_folder(args.input, pipeline)
+        return notes + play_folder(args.input, first_pass)
     with VideoFile(args.input) as video:
-        start = _known_start(args, video, pipeline)
+        start = _known_start(args, video, first_pass)
         if not start:
             problem = f"{args.input.name} does not say when it was recorded"
             if args.tags:
@@ -139,13 +141,13 @@ def _play_footage(args: Namespace, pipeline: Pipeline) -> list[str]:
             start = datetime.fromtimestamp(round(start_s), UTC)
             guess = "so it is taken to end when the file was last changed"
             notes.append(f"{problem}, {guess}. For true times, add --start.")
-        return notes + play_video(video, start, pipeline)
+        return notes + play_video(video, start, first_pass)
 
 
-def _known_start(args: Namespace, video: VideoFile, pipeline: Pipeline) -> datetime | None:
+def _known_start(args: Namespace, video: VideoFile, first_pass: FirstPass) -> datetime | None:
     try:
         if args.start:
-            return parse_time(args.start, pipeline.zone, args.dates)
-        return video.recorded_at(pipeline.zone)
+            return parse_time(args.start, first_pass.zone, args.dates)
+        return video.recorded_at(first_pass.zone)
     except ValueError as error:
         raise InputError(f"--start: {error}") from None

@@ -20,9 +20,9 @@ from trapnest_host.interrupts import until_interrupted
 from trapnest_host.local_site import LocalSite, LocalSiteOptions
 from trapnest_sim.checker import Pair, pair_up, read_visits
 from trapnest_sim.live import RealTimeBarn
-from trapnest_sim.live.alarm import alarm_in
-from trapnest_sim.season import enrol_newcomers, receiver_in, store_season, with_eggs_waiting
-from trapnest_sim.stories import demo_script, endless_script
+from trapnest_sim.live.alarm import simulated_alarm
+from trapnest_sim.sample_scripts import demo_script, endless_script
+from trapnest_sim.season import enrol_newcomers, simulated_webhook_receiver, store_season, with_eggs_waiting
 
 RECORD_TIMEOUT_S = 30  # for the last visit to reach the record on a busy machine
 
@@ -42,8 +42,8 @@ def run(args: Namespace) -> int:
         print("Starting a simulated barn, the servers and the services...", flush=True)
         barn = stack.enter_context(RealTimeBarn(script, folder / "barn"))
         if not args.check:
-            stack.enter_context(receiver_in(barn.site_path))
-            stack.enter_context(alarm_in(barn.site_path))
+            stack.enter_context(simulated_webhook_receiver(barn.site_path))
+            stack.enter_context(simulated_alarm(barn.site_path))
         site = stack.enter_context(LocalSite(barn.site_path, folder / "site", LocalSiteOptions(port=args.port)))
         api = stack.enter_context(_api_client(site))
         site.supervisor.wait_until(lambda: _every_nest_is_seen(api), "The first look at each nest")
@@ -78,8 +78,8 @@ def _play_for_ever(barn: RealTimeBarn, site: LocalSite) -> None:
     """Plays the script lap after lap, and adds each lap's new geese to the flock."""
     for lap in count(1):
         while barn.script.lap(_elapsed_s(barn))[0] < lap:
-            site.tend()
-            barn.tend()
+            site.poll()
+            barn.poll()
         # If the database is away, the next lap enrols them.
         with suppress(ServerError), store.connect(site.urls["postgres"]) as connection:
             enrol_newcomers(connection, [visit.tag for visit in barn.truth()], datetime.now(UTC).date())
@@ -89,7 +89,7 @@ def _play_once(barn: RealTimeBarn, site: LocalSite) -> None:
     duration_s = barn.script.duration_s
     with tqdm(total=round(duration_s), desc="Geese laying", unit="s", leave=False, disable=None) as progress:
         while not barn.finished:
-            site.tend()
+            site.poll()
             played_s = int(min(_elapsed_s(barn), duration_s))
             progress.update(played_s - progress.n)
 
@@ -103,7 +103,7 @@ def _compare_with_truth(barn: RealTimeBarn, site: LocalSite, api: httpx.Client) 
         all_right = not any(pair.fault for pair in pairs)
         if all_right or time.monotonic() > deadline_s:
             return pairs
-        site.tend()
+        site.poll()
 
 
 def _report(pairs: Sequence[Pair]) -> int:

@@ -12,8 +12,8 @@ from tqdm import tqdm
 
 from trapnest import tags
 from trapnest.errors import InputError, ServerError, first_fault
-from trapnest.modbus.master import Master
-from trapnest.modbus.transport import LineDown, Transport
+from trapnest.modbus.master import ModbusMaster
+from trapnest.modbus.transport import LineDown, ModbusTransport
 from trapnest.site import Site, load_site
 from trapnest.site.readers import BUILT_IN_PROFILES, JY_L860, MAX_UNIT, ModbusLine, Profile
 from trapnest_rfid import scan
@@ -123,9 +123,9 @@ def _parse_unit_range(text: str) -> range:
 
 def _probe_line(line: ModbusLine, targets: list[ProbeTarget], band: str | None, set_mode: bool) -> bool:
     """Returns whether something answered, no nest's reader was silent, and any band that was named was found."""
-    with Transport(line) as transport:
+    with ModbusTransport(line) as transport:
         transport.open()
-        master = Master(line, transport)
+        master = ModbusMaster(line, transport)
         print(line.port)
         answering = _scan(master, targets, set_mode)
         _print_summary(targets, answering, master.echoes)
@@ -136,7 +136,7 @@ def _probe_line(line: ModbusLine, targets: list[ProbeTarget], band: str | None, 
     return all(target in answering for target in targets if target.nest)
 
 
-def _scan(master: Master, targets: list[ProbeTarget], set_mode: bool) -> list[ProbeTarget]:
+def _scan(master: ModbusMaster, targets: list[ProbeTarget], set_mode: bool) -> list[ProbeTarget]:
     """Prints a row for each unit that answers or should have, and returns those that do."""
     print(_ROW_FORMAT.format("unit", "nest", "from", "registers", "band"))
     answering = []
@@ -161,7 +161,7 @@ def _print_summary(targets: list[ProbeTarget], answering: list[ProbeTarget], ada
         print(f"The profile {name} is unverified. Lay a band on a reader and give its number to --band.")
 
 
-def _print_profile_for(band: str, master: Master, targets: list[ProbeTarget]) -> bool:
+def _print_profile_for(band: str, master: ModbusMaster, targets: list[ProbeTarget]) -> bool:
     """Prints the profile under which a unit shows the band, for the site file, and returns whether there is one."""
     for target in targets:
         if profile := scan.find_profile(master, target.unit, target.profile, band):

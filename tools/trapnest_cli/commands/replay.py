@@ -35,8 +35,8 @@ def run(args: Namespace) -> None:
                 table.add(results)
     table.add(counter.finish())
     visits = table.visits()
-    if counter.strangers:
-        mismatch = f"{args.recording} names places that {args.site} lacks: {', '.join(counter.strangers)}"
+    if counter.unknown_places:
+        mismatch = f"{args.recording} names places that {args.site} lacks: {', '.join(counter.unknown_places)}"
         if not visits:
             raise InputError(f"{mismatch}. Give the site file that it was recorded with")
         print(f"{mismatch}. Their messages were ignored.", file=sys.stderr)

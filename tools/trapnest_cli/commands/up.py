@@ -62,7 +62,7 @@ def run(args: Namespace) -> None:
     with until_interrupted(), LocalSite(args.site, args.data, options) as site:
         _print_address(site)
         while True:
-            site.tend()
+            site.poll()
 
 
 def _check_zone_models(site_file: Path) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from trapnest.errors import InputError
-from trapnest.tables import MAX_BYTES, plain_heading, read_rows, under_headings
+from trapnest.tables import MAX_BYTES, find_table, plain_heading, read_rows
 from trapnest_cli.counting.locations import NameKey, TreeLocation, name_key
 from trapnest_cli.counting.photo_folder import PhotoIndex
 
@@ -144,7 +144,7 @@ def _read_lines(
     """Reads a table that has the column `required` and at least one of the columns `one_of`."""
     with file.open("rb") as content:
         rows = read_rows(content.read(MAX_BYTES + 1), str(file))
-    table = under_headings(rows, headings, str(file))
+    table = find_table(rows, headings, str(file))
     if table is None or required not in table.columns or table.columns.keys().isdisjoint(one_of):
         raise InputError(f"{file} needs a header with the columns {example}")
     lines = []

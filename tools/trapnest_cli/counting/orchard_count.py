@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 
 from trapnest.errors import InputError
-from trapnest_cli.counting.harvest import estimate
 from trapnest_cli.counting.locations import TreeLocation
 from trapnest_cli.counting.totals import OrchardPhoto, total_of, totals_by_row, totals_by_tree
+from trapnest_cli.counting.yield_estimate import estimate_yield
 
 
 class OrchardCount:
@@ -33,7 +33,7 @@ class OrchardCount:
         self.pairs = [(seen, hand_counts[tree]) for tree, seen in self.seen_by_tree.items() if tree in hand_counts]
         """The seen count and the hand count of each tree that has both."""
         others = [seen for tree, seen in self.seen_by_tree.items() if tree not in hand_counts]
-        self.estimate = estimate(self.pairs, others, self.orchard_trees)
+        self.estimate = estimate_yield(self.pairs, others, self.orchard_trees)
 
     def fruit_on(self, tree: TreeLocation) -> float | None:
         """Returns a tree's hand count, or else its estimate, or None if it has neither."""

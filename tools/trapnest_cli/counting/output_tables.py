@@ -7,7 +7,7 @@ from pathlib import Path
 
 from trapnest.atomic_file import atomic_write
 from trapnest.errors import InputError
-from trapnest_api.exports.spreadsheets import spreadsheet_csv_file
+from trapnest.spreadsheets import spreadsheet_csv_file
 from trapnest_cli.counting.orchard_count import OrchardCount
 from trapnest_cli.counting.tile_size import WHOLE_PHOTO_PX
 from trapnest_cli.counting.totals import FruitTotal, total_of

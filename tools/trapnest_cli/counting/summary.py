@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from trapnest_cli.counting.harvest import CONFIDENCE, MIN_HAND_COUNTS, YieldEstimate
 from trapnest_cli.counting.orchard_count import OrchardCount
+from trapnest_cli.counting.yield_estimate import CONFIDENCE, MIN_HAND_COUNTS, YieldEstimate
 
 
 def describe_count(count: OrchardCount) -> Iterator[str]:

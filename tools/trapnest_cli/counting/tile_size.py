@@ -18,7 +18,7 @@ from trapnest.errors import InputError
 from trapnest.pixels import Image
 from trapnest.vision.model import Model
 from trapnest.vision.pictures import read_picture
-from trapnest.vision.tiling import Grid
+from trapnest.vision.tiling import TileGrid
 from trapnest_cli.counting.tiled_detection import MIN_TILE_PX, detect_in_tiles
 
 WHOLE_PHOTO_PX = 1 << 20  # a tile that holds any photo
@@ -111,7 +111,7 @@ def _large_photos_by_resolution(sizes: Mapping[Path, PhotoSize], tile_px: int) -
     """
     groups = defaultdict(list)
     for photo, (width, height) in sizes.items():
-        if len(Grid.over(width, height, tile_px).tiles) > 1:
+        if len(TileGrid.over(width, height, tile_px).tiles) > 1:
             groups[round(math.log2(width * height))].append(photo)
     return list(groups.values())
 

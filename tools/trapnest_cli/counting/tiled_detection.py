@@ -9,11 +9,13 @@ from typing import NamedTuple
 from trapnest.messages import CONFIDENT_SCORE, Box
 from trapnest.pixels import Image
 from trapnest.vision.model import Model
-from trapnest.vision.native import MAX_FOUND
-from trapnest.vision.tiling import Grid, merge
+from trapnest.vision.native import MAX_DETECTIONS
+from trapnest.vision.tiling import TileGrid, merge_tiles
 
 MIN_TILE_PX = 64
-_CROWDED_TILE_BOXES = MAX_FOUND * 2 // 3  # with so many, a model's limits on candidates and boxes may have cut off more
+_CROWDED_TILE_BOXES = (
+    MAX_DETECTIONS * 2 // 3
+)  # with so many, a model's limits on candidates and boxes may have cut off more
 _SMALLER_TILE_FACTOR = 0.7  # halves a tile's area
 
 
@@ -29,7 +31,7 @@ def detect_in_tiles(
     model: Model, image: Image, tile_px: int, classes: Collection[str], min_score: float = CONFIDENT_SCORE
 ) -> TiledDetections:
     height, width = image.shape[:2]
-    grid = Grid.over(width, height, tile_px)
+    grid = TileGrid.over(width, height, tile_px)
     tiles = [image[top:bottom, left:right] for left, top, right, bottom in grid.tiles]
     boxes_by_tile = model.detect_whole(tiles, min_score)
 
@@ -39,7 +41,7 @@ def detect_in_tiles(
         return detect_in_tiles(model, image, smaller_px, classes, min_score)
 
     wanted_by_tile = [_of_classes(boxes, classes) for boxes in boxes_by_tile]
-    return TiledDetections(merge(grid, wanted_by_tile), tile_px)
+    return TiledDetections(merge_tiles(grid, wanted_by_tile), tile_px)
 
 
 def count_confident(boxes: Sequence[Box]) -> int:

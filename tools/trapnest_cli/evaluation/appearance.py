@@ -7,7 +7,7 @@ import numpy as np
 
 from trapnest.geometry import Rect
 from trapnest.pixels import Image
-from trapnest.vision.scoring import overlaps
+from trapnest.vision.scoring import iou_matrix
 
 INFRARED = "infrared"
 DAY = "day"
@@ -53,7 +53,7 @@ def is_dense(boxes: Sequence[Rect]) -> bool:
     """Returns whether many objects hide each other. That stands for all occlusion, as labels do not show leaves."""
     if len(boxes) < _DENSE_MIN_OBJECTS:
         return False
-    overlaps_another = np.count_nonzero(overlaps(boxes, boxes), axis=1) > 1  # each box overlaps itself
+    overlaps_another = np.count_nonzero(iou_matrix(boxes, boxes), axis=1) > 1  # each box overlaps itself
     return bool(overlaps_another.mean() >= _DENSE_MIN_SHARE)
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
-from trapnest.vision.scoring import ANY_SIZE, MAX_RANKED, Match, Scores, match, summarise
+from trapnest.vision.scoring import ANY_SIZE, MAX_RANKED, ClassMatching, DetectionScores, match, summarise
 from trapnest_cli.evaluation.appearance import COLOURS, DAY, DENSE, INFRARED, LOW_LIGHT
 from trapnest_cli.evaluation.predictions import PicturePrediction
 
@@ -14,13 +14,13 @@ SIZES = {"small": (0.0, 1 / 300), "medium": (1 / 300, 0.03), "large": (0.03, ANY
 CROWDS = {"0 to 2 things": 2, "3 to 5 things": 5, "6 or more things": math.inf}
 """The most labelled objects in a picture of each slice."""
 
-MatchesByClass = dict[str, Match]
+MatchesByClass = dict[str, ClassMatching]
 """How one picture's boxes matched its labels."""
 
 
 def score_by_condition(
     predictions: Sequence[PicturePrediction], classes: Sequence[str], tags: dict[Path, list[str]]
-) -> dict[str, Scores]:
+) -> dict[str, DetectionScores]:
     """Returns the scores of each slice, with `OVERALL` first. A slice that holds nothing is left out."""
     slices: dict[str, list[MatchesByClass]] = {name: [] for name in (OVERALL, DAY, INFRARED, LOW_LIGHT, *CROWDS, DENSE)}
     for name, pictures in _slices_of_objects(predictions, classes).items():
@@ -57,11 +57,11 @@ def _has_labels(pictures: Sequence[MatchesByClass]) -> bool:
     return any(matched.labelled for matches in pictures for matched in matches.values())
 
 
-def _score(pictures: Sequence[MatchesByClass], classes: Sequence[str]) -> Scores:
+def _score(pictures: Sequence[MatchesByClass], classes: Sequence[str]) -> DetectionScores:
     class_scores = {}
     for label in classes:
         class_scores[label] = summarise([matches[label] for matches in pictures])
-    return Scores(len(pictures), class_scores)
+    return DetectionScores(len(pictures), class_scores)
 
 
 def _match_classes(

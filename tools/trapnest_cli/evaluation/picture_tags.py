@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from pathlib import Path, PureWindowsPath
 
 from trapnest.errors import InputError
-from trapnest.tables import read_rows, under_headings
+from trapnest.tables import find_table, read_rows
 
 _HEADINGS = {"file": ("file", "filename", "picture", "image", "name"), "tags": ("tags", "tag", "condition")}
 
 
 def read_picture_tags(file: Path, pictures: Sequence[Path]) -> dict[Path, list[str]]:
     """Returns the tags of each picture that has any, from a table with the columns `file` and `tags`."""
-    table = under_headings(read_rows(file.read_bytes(), str(file)), _HEADINGS, str(file))
+    table = find_table(read_rows(file.read_bytes(), str(file)), _HEADINGS, str(file))
     if table is None or len(table.columns) < len(_HEADINGS):
         raise InputError(
             f"{file} needs a header with the columns file and tags, then rows such as: 0412.jpg,dusty lens"

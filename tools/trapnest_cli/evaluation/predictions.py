@@ -14,7 +14,7 @@ from trapnest.vision.datasets import Label, LabelledPicture
 from trapnest.vision.model import Model
 from trapnest.vision.pictures import read_picture
 from trapnest.vision.scoring import MAX_RANKED, SCORING_FLOOR
-from trapnest.vision.tiling import Grid
+from trapnest.vision.tiling import TileGrid
 from trapnest_cli.counting.tiled_detection import count_confident, detect_in_tiles
 from trapnest_cli.evaluation.appearance import DENSE, colours_of, is_dense, light_of
 from trapnest_detector.labelling.exchange import is_nest_crop
@@ -80,7 +80,7 @@ class PicturePredictor:
 
     def _count_tiles(self, picture: LabelledPicture) -> int:
         if tile_px := self.tile_px.get(picture.path):
-            return len(Grid.over(picture.width, picture.height, tile_px).tiles)
+            return len(TileGrid.over(picture.width, picture.height, tile_px).tiles)
         return 1
 
     def _detect(self, picture: LabelledPicture, image: Image, min_score: float) -> list[Box]:

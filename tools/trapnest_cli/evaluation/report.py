@@ -7,7 +7,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader
 
 from trapnest.atomic_file import atomic_write
-from trapnest.vision.scoring import ClassScore, Scores
+from trapnest.vision.scoring import ClassScore, DetectionScores
 from trapnest_cli.evaluation.conditions import OVERALL
 from trapnest_cli.evaluation.gallery import GalleryPicture
 
@@ -25,7 +25,7 @@ class Evaluation:
     subject: str
     """Which pictures were scored, in words."""
     cpu_ms: float
-    conditions: dict[str, Scores]
+    conditions: dict[str, DetectionScores]
     notes: list[str]
 
     @property
@@ -100,7 +100,7 @@ def _align_columns(table: list[list[str]]) -> list[str]:
     return lines
 
 
-def _scores_as_json(scores: Scores) -> dict[str, object]:
+def _scores_as_json(scores: DetectionScores) -> dict[str, object]:
     classes = {}
     for label, score in scores.classes.items():
         classes[label] = {field: figure for field, figure in vars(score).items() if field != "curve"}

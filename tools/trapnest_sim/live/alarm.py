@@ -17,7 +17,7 @@ _AISLE = [[0, _AISLE_TOP_Y], [1, _AISLE_TOP_Y], [1, 1], [0, 1]]
 
 
 @contextmanager
-def alarm_in(site_file: Path) -> Iterator[None]:
+def simulated_alarm(site_file: Path) -> Iterator[None]:
     """Adds a guarded zone and a horn to the site file, and serves the horn's relay until the block ends."""
     port = f"tcp://127.0.0.1:{free_port()}"
     site = yaml.safe_load(site_file.read_text())

@@ -75,9 +75,9 @@ class _LiveBarn:
             raise RuntimeError("the barn has not begun")
         return datetime.fromtimestamp(self._clock.began_s, UTC)
 
-    def tend(self) -> None:
+    def poll(self) -> None:
         """Restarts the server or the cameras if they have died. They resume the script where the clock has got to."""
-        self._supervisor.tend()
+        self._supervisor.poll()
 
     def _write_start_time(self) -> None:
         """Tells the player when the script began, or that it has not."""

@@ -4,7 +4,7 @@ Its rates and lengths are invented so that every page has something to show. Non
 """
 
 from trapnest_sim.season.last_round import with_eggs_waiting
-from trapnest_sim.season.receiver import receiver_in
+from trapnest_sim.season.receiver import simulated_webhook_receiver
 from trapnest_sim.season.storing import enrol_newcomers, store_season
 
-__all__ = ["enrol_newcomers", "receiver_in", "store_season", "with_eggs_waiting"]
+__all__ = ["enrol_newcomers", "simulated_webhook_receiver", "store_season", "with_eggs_waiting"]

@@ -25,7 +25,7 @@ class _DiscardingHandler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def receiver_in(site_file: Path) -> Iterator[None]:
+def simulated_webhook_receiver(site_file: Path) -> Iterator[None]:
     """Adds a webhook to the site file, and answers it until the block ends."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _DiscardingHandler) as server:
         secret = f"whsec_{b64encode(secrets.token_bytes(32)).decode()}"

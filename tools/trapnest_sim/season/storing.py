@@ -10,7 +10,7 @@ from psycopg.types.json import Jsonb
 from trapnest.breeding.bird import Bird
 from trapnest.messages import Gap, Visit
 from trapnest.store.schema import Connection
-from trapnest_api.alerts.signs import device_alert
+from trapnest_api.alerts.rules import device_alert
 from trapnest_recorder.rows import columns_of
 from trapnest_recorder.writes import write
 from trapnest_sim.script import Script

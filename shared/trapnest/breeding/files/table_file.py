@@ -11,7 +11,7 @@ from trapnest.breeding.files.headings import Headings
 from trapnest.breeding.remarks import FlockError, Remark, remark, short_list
 from trapnest.coded_text import coded
 from trapnest.errors import InputError, coded_error
-from trapnest.tables import HEADER_WITHIN, Row, Table, plain_heading, read_sheets, under_headings
+from trapnest.tables import MAX_HEADER_ROW, HeadedTable, Row, find_table, plain_heading, read_sheets
 from trapnest.times import AmbiguousDate, DateOrder, date_order, parse_date
 
 MAX_ROWS = 1_000_000
@@ -57,7 +57,7 @@ class TableFile:
         self.sheet_name = ""
         """The sheet that was read. It is empty for a text file."""
         self.sheet_names: list[str] = []
-        self.table = Table({}, [])
+        self.table = HeadedTable({}, [])
         self._date_order = options.dates
         self._parse_day = cache(self._parse_day_uncached)  # a large file repeats few dates many times
         try:
@@ -158,13 +158,13 @@ def _with_chosen_columns(headings: Headings, columns: Mapping[str, str]) -> Head
     return wanted
 
 
-def _table_in(rows: list[Row], headings: Headings) -> Table:
+def _table_in(rows: list[Row], headings: Headings) -> HeadedTable:
     """Returns a sheet's table. If no heading is known, the fullest early row is the header, for a person to match."""
-    if table := under_headings(rows, headings, _FILE_NAME):
+    if table := find_table(rows, headings, _FILE_NAME):
         return table
-    filled_cells = [len(row.cells) - row.cells.count("") for row in rows[:HEADER_WITHIN]]
+    filled_cells = [len(row.cells) - row.cells.count("") for row in rows[:MAX_HEADER_ROW]]
     fullest = filled_cells.index(max(filled_cells))
-    return Table({}, rows[fullest + 1 :], rows[fullest])
+    return HeadedTable({}, rows[fullest + 1 :], rows[fullest])
 
 
 def _is_note(filled_cells: list[str], table_width: int) -> bool:

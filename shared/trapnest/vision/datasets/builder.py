@@ -9,7 +9,7 @@ from trapnest.geometry import Point, Rect, bounds
 from trapnest.vision.datasets.dataset import Dataset, DatasetProblem, Label, LabelledPicture, Split
 from trapnest.vision.datasets.folder import DatasetFolder
 from trapnest.vision.datasets.splits import split_named
-from trapnest.vision.pictures import SIDEWAYS_ORIENTATIONS, Header, read_header
+from trapnest.vision.pictures import SIDEWAYS_ORIENTATIONS, PictureHeader, read_header
 
 _EDGE_TOLERANCE = 0.02  # of the picture; tools overshoot its edge by this much as a matter of course
 _MAX_COORDINATE = 2  # in fractions of the picture; anything larger was probably given in pixels
@@ -21,7 +21,7 @@ class PictureAnnotations:
     In its methods, `location` tells the user where in the label file a box stands, such as "line 3".
     """
 
-    def __init__(self, builder: "DatasetBuilder", label_file: Path, header: Header, split: Split | None) -> None:
+    def __init__(self, builder: "DatasetBuilder", label_file: Path, header: PictureHeader, split: Split | None) -> None:
         self.label_file = label_file
         self.header = header
         self.split = split

@@ -11,7 +11,7 @@ from trapnest.vision.foreign.layout_inference import LayoutFits, likely_layouts,
 from trapnest.vision.foreign.layouts import LAYOUTS, ForeignFormat, Outputs, Size
 from trapnest.vision.foreign.sidecar import ModelSidecar, metadata_classes, metadata_value, read_sidecar
 from trapnest.vision.native import MAX_INPUT_PX, STRIDE_PX, NativeFormat
-from trapnest.vision.runtime import Graph
+from trapnest.vision.runtime import OnnxGraph
 
 _DEFAULT_INPUT_PX = 640  # what most YOLOs are trained at
 _TASKS_WITH_BOXES = ("detect", "segment", "pose")
@@ -20,7 +20,7 @@ _SEE_THE_GUIDE = coded(
 )
 
 
-def recognise(graph: Graph, sidecar_path: Path) -> ForeignFormat:
+def recognise(graph: OnnxGraph, sidecar_path: Path) -> ForeignFormat:
     """Returns the graph's format, judged by its metadata, its sidecar and one run on a blank picture."""
     sidecar = read_sidecar(sidecar_path)
     _require_upright_boxes(graph)
@@ -56,11 +56,11 @@ def recognise(graph: Graph, sidecar_path: Path) -> ForeignFormat:
     return ForeignFormat(LAYOUTS[layout], size, _decoder(layout, classes, sidecar, sidecar_path))
 
 
-def _task_of(graph: Graph) -> str:
+def _task_of(graph: OnnxGraph) -> str:
     return graph.metadata.get("task", "detect")
 
 
-def _require_upright_boxes(graph: Graph) -> None:
+def _require_upright_boxes(graph: OnnxGraph) -> None:
     takes_three_channels = graph.input_shape[1] in (3, None)
     if _task_of(graph) not in _TASKS_WITH_BOXES or not takes_three_channels:
         raise InputError(
@@ -73,7 +73,7 @@ def _require_upright_boxes(graph: Graph) -> None:
         )
 
 
-def _input_size(graph: Graph, sidecar: ModelSidecar) -> Size:
+def _input_size(graph: OnnxGraph, sidecar: ModelSidecar) -> Size:
     """Returns the graph's fixed size or, along an axis that takes any, the size that it was trained at."""
     trained_height, trained_width = _trained_shape(graph, sidecar)
     fixed_height, fixed_width = graph.input_shape[2:]
@@ -93,7 +93,7 @@ def _input_size(graph: Graph, sidecar: ModelSidecar) -> Size:
     return width, height
 
 
-def _trained_shape(graph: Graph, sidecar: ModelSidecar) -> list[int]:
+def _trained_shape(graph: OnnxGraph, sidecar: ModelSidecar) -> list[int]:
     if sidecar.input_px:
         return [sidecar.input_px, sidecar.input_px]
     stated = metadata_value(graph.metadata, "imgsz")
@@ -102,7 +102,7 @@ def _trained_shape(graph: Graph, sidecar: ModelSidecar) -> list[int]:
     return [_DEFAULT_INPUT_PX, _DEFAULT_INPUT_PX]
 
 
-def _readable_layouts(graph: Graph, outputs: Outputs, size: Size, stated_layout: str | None) -> LayoutFits:
+def _readable_layouts(graph: OnnxGraph, outputs: Outputs, size: Size, stated_layout: str | None) -> LayoutFits:
     possible = possible_layouts(outputs, size)
     if _task_of(graph) != "detect":  # columns for masks or keypoints hide the number of classes
         possible = dict.fromkeys(possible)
@@ -130,7 +130,7 @@ def _shapes_of(outputs: Outputs) -> CodedText:
 
 
 def _layout_question(
-    graph: Graph, outputs: Outputs, likely: list[str], sidecar_path: Path, *, knows_classes: bool
+    graph: OnnxGraph, outputs: Outputs, likely: list[str], sidecar_path: Path, *, knows_classes: bool
 ) -> CodedText:
     lines = [
         coded(
@@ -149,12 +149,12 @@ def _layout_question(
     return _with_example(lines, sidecar_path, example)
 
 
-def _classes_question(graph: Graph, class_count: int | None, sidecar_path: Path) -> CodedText:
+def _classes_question(graph: OnnxGraph, class_count: int | None, sidecar_path: Path) -> CodedText:
     example = "  classes: [egg]" if class_count == 1 else "  classes: [bird, egg]"
     return _with_example([_ask_for_classes(graph, class_count)], sidecar_path, example)
 
 
-def _ask_for_classes(graph: Graph, class_count: int | None) -> CodedText:
+def _ask_for_classes(graph: OnnxGraph, class_count: int | None) -> CodedText:
     if class_count:
         return coded(
             "model.which_counted_classes",

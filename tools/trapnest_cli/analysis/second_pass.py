@@ -10,22 +10,22 @@ from trapnest.messages import Gap, PictureFault
 from trapnest.picture_faults import unknown_nests
 from trapnest.site import Barn, Camera, Site
 from trapnest.topics import Event
-from trapnest.visit_table import VisitTable, cell
-from trapnest_cli.analysis.album import Album
+from trapnest.visit_table import VisitTable, csv_cell
 from trapnest_cli.analysis.journal import BlankLook, JournalEntry, JournalledLook
+from trapnest_cli.analysis.picture_spool import PictureSpool
 from trapnest_cli.analysis.unknown_looks import UnknownLooks
 from trapnest_counter.counter import Counter
-from trapnest_detector.adaptation.hindsight import Hindsight
+from trapnest_detector.adaptation.offline import OfflineRefiner
 from trapnest_detector.nest_detection import crop_result_of, detections_of
 
 LOOK_COLUMNS = ("time", "file", "nest", "birds", "eggs")
 
 
-class FinalCount:
+class SecondPass:
     """Replays the journal into a new counter. It writes looks.csv, and gathers the visits, gaps and pictures."""
 
     def __init__(
-        self, site: Site, barn: Barn, camera: Camera, method: str, pictures: Album, looks_csv: IO[str]
+        self, site: Site, barn: Barn, camera: Camera, method: str, pictures: PictureSpool, looks_csv: IO[str]
     ) -> None:
         self.table = VisitTable()
         self.gaps: dict[str, Gap] = {}
@@ -40,7 +40,7 @@ class FinalCount:
         self._looks_csv = csv.writer(looks_csv)
         self._looks_csv.writerow(LOOK_COLUMNS)
 
-    def play(self, journal: Iterable[JournalEntry], refiner: Hindsight) -> None:
+    def play(self, journal: Iterable[JournalEntry], refiner: OfflineRefiner) -> None:
         for entry in journal:
             if isinstance(entry, JournalledLook):
                 self._count_look(entry, refiner)
@@ -51,7 +51,7 @@ class FinalCount:
                 self._collect(self._counter.handle(entry))
         self._collect(self._counter.finish())
 
-    def _count_look(self, look: JournalledLook, refiner: Hindsight) -> None:
+    def _count_look(self, look: JournalledLook, refiner: OfflineRefiner) -> None:
         results = []
         for journalled in look.crops:
             crop = journalled.decode()
@@ -75,7 +75,7 @@ class FinalCount:
 
     def _write_row(self, *values: object) -> None:
         self.rows += 1
-        self._looks_csv.writerow(cell(value, self._timezone) for value in values)
+        self._looks_csv.writerow(csv_cell(value, self._timezone) for value in values)
 
     def _collect(self, counter_output: list[Event]) -> None:
         self.table.add(counter_output)

@@ -2,9 +2,9 @@ import pytest
 
 from benchmarks.orchards import simulate
 from trapnest.errors import InputError
-from trapnest_cli.counting.harvest import estimate, student_t
 from trapnest_cli.counting.input_tables import read_hand_counts, read_locations
 from trapnest_cli.counting.locations import TreeLocation, location_from_path
+from trapnest_cli.counting.yield_estimate import estimate_yield, student_t
 
 PAIRS = [(100, 260), (200, 470), (150, 395)]
 LOCATIONS = {
@@ -28,15 +28,15 @@ def test_the_interval_holds_a_simulated_orchards_yield_about_nineteen_times_in_t
 
 
 def test_trees_with_no_photos_add_to_the_yield_and_to_its_uncertainty():
-    some, orchard = (estimate(PAIRS, [50, 250, 150], trees) for trees in (6, 600))
+    some, orchard = (estimate_yield(PAIRS, [50, 250, 150], trees) for trees in (6, 600))
     assert (some.ratio, some.fruit, orchard.fruit) == (2.5, 2250, 225_000)
     assert orchard.interval[1] / orchard.fruit > 1.2 * some.interval[1] / some.fruit
 
 
 def test_too_few_hand_counts_leave_the_interval_or_the_yield_unknown():
-    assert estimate(PAIRS[:2], [150], 3).interval is None
-    assert estimate([], [150], 1) is estimate([(0, 10)] * 3, [150], 4) is None
-    assert estimate(PAIRS, [], 3).interval == (1125, 1125)
+    assert estimate_yield(PAIRS[:2], [150], 3).interval is None
+    assert estimate_yield([], [150], 1) is estimate_yield([(0, 10)] * 3, [150], 4) is None
+    assert estimate_yield(PAIRS, [], 3).interval == (1125, 1125)
 
 
 @pytest.mark.parametrize(

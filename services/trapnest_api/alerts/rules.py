@@ -53,7 +53,7 @@ MIN_UNREAD_EGGS = 2  # one may be any missed read
 _ONE_DAY = timedelta(days=1)
 
 
-class Lately(NamedTuple):
+class RecentActivity(NamedTuple):
     """What one bird has been doing recently."""
 
     bird: str
@@ -84,7 +84,7 @@ class Lately(NamedTuple):
 
 
 def bird_alert(
-    activity: Lately,
+    activity: RecentActivity,
     observed: ObservedTime,
     species: SpeciesFacts,
     today: date,

@@ -14,14 +14,14 @@ def require_barn(site: Site, barn_id: str) -> Barn:
     raise Refusal(404, "unknown_barn", f"The site has no barn {barn_id}", barn=barn_id)
 
 
-def nests_of(site: Site, barn: str) -> dict[str, str | None]:
+def cameras_by_nest(site: Site, barn: str) -> dict[str, str | None]:
     """Returns the camera of each nest in a barn, in the site's order."""
     return require_barn(site, barn).camera_of
 
 
 def is_blind(context: AppContext, barn: str, nest: str) -> bool:
     """Returns whether the nest's camera is down, or its picture cannot be counted."""
-    if nest not in nests_of(context.site, barn):
+    if nest not in cameras_by_nest(context.site, barn):
         raise Refusal(404, "unknown_nest", f"Barn {barn} has no nest {nest}", barn=barn, nest=nest)
     (state,) = context.database.rows(queries.nest_states(NestFilter(barn=barn, nest=nest), context.site))
     return state["camera_health"] == "down" or bool(state["picture_fault"])

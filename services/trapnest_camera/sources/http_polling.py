@@ -12,9 +12,9 @@ import numpy as np
 from trapnest.coded_text import CodedText, coded
 from trapnest.errors import ServerError
 from trapnest.pixels import Image
+from trapnest_camera.context import CameraContext
 from trapnest_camera.fault_causes import http_cause
 from trapnest_camera.nest_motion_gate import NestMotionGate
-from trapnest_camera.post import Post
 from trapnest_camera.views import StillView
 
 # An answer that passes either limit is taken for a stream, such as MJPEG.
@@ -23,7 +23,7 @@ MAX_PICTURE_BYTES = 32 << 20
 STILLS_INTERVAL_S = 30  # pictures this far apart are each counted with care, since no other will confirm them
 
 
-def watch(context: Post) -> None:
+def watch(context: CameraContext) -> None:
     interval_s = context.camera.snapshot_interval_s
     gate = NestMotionGate(context.camera.nests, context.zone_gate, stills=interval_s >= STILLS_INTERVAL_S)
     try:
@@ -32,11 +32,11 @@ def watch(context: Post) -> None:
                 requested_s = time.time()
                 view = StillView(requested_s, _fetch(client, httpx.URL(context.source)))
                 context.preview.offer(view)
-                context.dispatch.send(gate.process(view), gate)
+                context.dispatcher.send(gate.process(view), gate)
                 context.report_picture(requested_s, is_blank=gate.is_blank)
                 context.stopping.wait(interval_s - (time.time() - requested_s))
     finally:
-        context.dispatch.send(gate.finish(), gate)
+        context.dispatcher.send(gate.finish(), gate)
 
 
 def fetch_one(source: str) -> Image:

@@ -22,7 +22,7 @@ _BLANK = coded("camera.blank", "its picture is blank: no light, or a covered len
 
 
 @dataclass(frozen=True)
-class Post:
+class CameraContext:
     """Everything that a source's `watch` function needs for one camera."""
 
     name: str
@@ -31,7 +31,7 @@ class Post:
     source: str = field(repr=False)
     """An address, which may hold a password, or a path."""
     timezone: tzinfo
-    dispatch: LookDispatcher
+    dispatcher: LookDispatcher
     preview: PreviewPublisher
     redis: Redis
     """The durable Redis."""

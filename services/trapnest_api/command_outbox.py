@@ -29,7 +29,7 @@ _TAKE_DUE = f"""
     ) SELECT topic, payload FROM due ORDER BY place"""
 
 
-def post(connection: Connection, channel: Channel[Any], barn: str, nest: str, command: Command) -> None:
+def enqueue_command(connection: Connection, channel: Channel[Any], barn: str, nest: str, command: Command) -> None:
     """Adds a command to the outbox. Call it in the transaction that stores what the command reports."""
     command_id = secrets.token_hex(12)
     event = Event(channel, barn, nest, command.model_copy(update={"id": command_id}))

@@ -17,7 +17,7 @@ from trapnest_detector.model_registry import ModelRegistry, load_for_nests
 log = logging.getLogger(__name__)
 
 
-def carry_out(order: ModelOrder, files: dict[str, bytes], data: Path) -> ModelOrderResult:
+def execute_order(order: ModelOrder, files: dict[str, bytes], data: Path) -> ModelOrderResult:
     """Returns what came of an order, even if it failed. `files` are its downloads, by their SHA-256."""
     try:
         with TemporaryDirectory(dir=data) as scratch:

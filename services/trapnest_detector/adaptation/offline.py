@@ -9,7 +9,7 @@ from trapnest_detector.adaptation.learner import CameraLearner
 from trapnest_detector.adaptation.tracks import smoothed_scores, tracks_of
 
 
-class Hindsight:
+class OfflineRefiner:
     """Smooths each egg's score along its track, and applies the adaptation that the whole footage teaches."""
 
     def __init__(self, learner: CameraLearner) -> None:

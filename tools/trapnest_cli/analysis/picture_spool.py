@@ -28,7 +28,7 @@ class SpooledPicture(NamedTuple):
     size: int
 
 
-class Album:
+class PictureSpool:
     """The pictures of all looks, with their boxes drawn, in one temporary file."""
 
     def __init__(self, spool: IO[bytes]) -> None:

@@ -27,7 +27,7 @@ class YieldEstimate(NamedTuple):
     """The confidence interval, which is None where too few trees were counted by hand."""
 
 
-def estimate(pairs: Sequence[tuple[int, float]], others: Sequence[int], trees: int) -> YieldEstimate | None:
+def estimate_yield(pairs: Sequence[tuple[int, float]], others: Sequence[int], trees: int) -> YieldEstimate | None:
     """Returns the yield of so many trees, or None if no hand-counted tree shows any fruit.
 
     `pairs` are the seen and hand counts of some trees, and `others` the seen counts of the other photographed ones.

@@ -15,12 +15,12 @@ AT_REST_S = 1  # looks come closer together than this only while something moves
 ROUTINE_S = 900  # so that an egg which the model misses still shows on the collection round
 CLOCK_RESET_S = 600  # a look that is older than the last by more than this means that a clock was set back
 # A token bucket limits a flickering nest to 720 snapshots a day.
-BURST = 12  # snapshots
-ONE_EVERY_S = 120
+BUCKET_SNAPSHOTS = 12  # snapshots
+REFILL_S = 120
 
 
 @dataclass(eq=False)
-class Shot:
+class SelectedSnapshot:
     """One nest's crop in a look, with what the detector found in the nest."""
 
     time_s: float
@@ -44,15 +44,15 @@ class Shot:
         return [box for box in self.boxes if box.label == "egg" and box.score >= CONFIDENT_SCORE]
 
 
-class NestAlbum:
+class SnapshotSelector:
     """Selects one nest's snapshots. A change is debounced: it is sent once it has lasted for `SETTLE_S`."""
 
     def __init__(self) -> None:
-        self._latest: Shot | None = None
+        self._latest: SelectedSnapshot | None = None
         """The latest snapshot, until it is sent."""
-        self._at_rest: Shot | None = None
+        self._at_rest: SelectedSnapshot | None = None
         """The latest of a nest at rest. In the very last one before a visit, her head may already hide an egg."""
-        self._best_sitter: Shot | None = None
+        self._best_sitter: SelectedSnapshot | None = None
         """The best snapshot of a bird who has not been sent."""
         self._latest_s = -math.inf
         self._sent_s = -math.inf
@@ -62,19 +62,19 @@ class NestAlbum:
         self._requested = False
         self._changed_since_s: float | None = None
         """When the nest began to differ from the office's last snapshot."""
-        self._tokens = float(BURST)
+        self._tokens = float(BUCKET_SNAPSHOTS)
 
     def request(self) -> None:
         """Asks for a snapshot even if the model sees no change, as when a new band is read."""
         self._requested = True
 
-    def see(self, snapshot: Shot) -> list[Shot]:
+    def process(self, snapshot: SelectedSnapshot) -> list[SelectedSnapshot]:
         """Takes the nest's next look, and returns the snapshots to send now."""
         is_of_a_second_look = 0 <= self._latest_s - snapshot.time_s < CLOCK_RESET_S
         if is_of_a_second_look:
             return []
         pause_s = abs(snapshot.time_s - self._latest_s)
-        self._tokens = min(self._tokens + pause_s / ONE_EVERY_S, BURST)
+        self._tokens = min(self._tokens + pause_s / REFILL_S, BUCKET_SNAPSHOTS)
         before = self._snapshot_before()
         self._latest = snapshot
         self._latest_s = snapshot.time_s
@@ -89,7 +89,7 @@ class NestAlbum:
             return selected + self._debounce(snapshot)
         return selected + self._select_if_routine(snapshot)
 
-    def settle(self) -> list[Shot]:
+    def settle(self) -> list[SelectedSnapshot]:
         """Returns the snapshot of a change that is still unsent. Call it too when looks stop, as for a still nest."""
         if self._latest is None or self._changed_since_s is None:
             return []
@@ -98,7 +98,7 @@ class NestAlbum:
             self._requested = False
         return selected
 
-    def _snapshot_before(self) -> Shot | None:
+    def _snapshot_before(self) -> SelectedSnapshot | None:
         """Returns the unsent snapshot that would best show the nest before a visit that began now."""
         if self._at_rest:
             return self._at_rest
@@ -106,18 +106,18 @@ class NestAlbum:
             return self._latest
         return None
 
-    def _begins_a_visit(self, snapshot: Shot) -> bool:
+    def _begins_a_visit(self, snapshot: SelectedSnapshot) -> bool:
         is_newly_requested = self._requested and self._changed_since_s is None
         return not snapshot.is_clear or is_newly_requested
 
-    def _shows_a_change(self, snapshot: Shot) -> bool:
+    def _shows_a_change(self, snapshot: SelectedSnapshot) -> bool:
         if self._requested:
             return True
         if not snapshot.is_clear:
             return not self._sent_bird
         return self._sent_eggs is None or not _are_same_eggs(self._sent_eggs, snapshot.eggs)
 
-    def _debounce(self, snapshot: Shot) -> list[Shot]:
+    def _debounce(self, snapshot: SelectedSnapshot) -> list[SelectedSnapshot]:
         is_best = self._best_sitter is None or snapshot.bird_score >= self._best_sitter.bird_score
         if not snapshot.is_clear and is_best:
             self._best_sitter = snapshot
@@ -127,14 +127,14 @@ class NestAlbum:
             return self.settle()
         return []
 
-    def _select_if_routine(self, snapshot: Shot) -> list[Shot]:
+    def _select_if_routine(self, snapshot: SelectedSnapshot) -> list[SelectedSnapshot]:
         self._changed_since_s = None
         snapshot.routine = snapshot.is_clear and abs(snapshot.time_s - self._sent_s) >= ROUTINE_S
         if snapshot.routine:
             return self._select(snapshot)
         return []
 
-    def _select(self, snapshot: Shot) -> list[Shot]:
+    def _select(self, snapshot: SelectedSnapshot) -> list[SelectedSnapshot]:
         """Returns the snapshot and notes it as sent, unless the token bucket is empty."""
         self._at_rest = None
         self._best_sitter = None

@@ -4,11 +4,11 @@ from trapnest.site import Site
 from trapnest.site.sensors import Value
 from trapnest.store.alerts import Alert, keep_alerts
 from trapnest_api.alerts import queries
-from trapnest_api.alerts.signs import SENSOR_KINDS, sensor_alerts
+from trapnest_api.alerts.rules import SENSOR_KINDS, sensor_alerts
 from trapnest_api.context import AppContext
 
 
-class LimitWatch:
+class SensorAlertJob:
     """The background job that compares sensors' recent readings with their limits."""
 
     def __init__(self, context: AppContext) -> None:

@@ -31,7 +31,7 @@ READS_BEFORE_S = 60  # reads from longer before the footage are of birds that it
 MAX_FEEDBACK = 1000  # messages; nothing reads them when the footage is a folder of pictures
 
 
-class Pipeline:
+class FirstPass:
     """Detects in one camera's looks, merges them with band reads in time order, and writes both to the journal."""
 
     def __init__(
@@ -125,7 +125,7 @@ class Pipeline:
         model = self._runner.model.name
         crop_results = [crop_result_of(self.camera, time, each.crop, each.answer.boxes, model) for each in results]
         detections = detections_of(time, crop_results, model)
-        self._inspector.hear(detections)
+        self._inspector.on_detections(detections)
         self.feedback.append(detections)
         self._count(Event(topics.DETECTIONS, self._barn, self.camera.id, detections))
 

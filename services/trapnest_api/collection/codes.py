@@ -1,3 +1,0 @@
-"""Re-exports names that are defined elsewhere."""
-
-from trapnest.breeding.egg_codes import new_code as new_code

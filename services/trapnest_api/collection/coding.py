@@ -1,3 +1,0 @@
-"""Re-exports names that are defined elsewhere."""
-
-from trapnest_api.collection.tracing import retrace as retrace

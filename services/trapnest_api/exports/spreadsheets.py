@@ -1,3 +1,0 @@
-"""Re-exports names that are defined elsewhere."""
-
-from trapnest.spreadsheets import spreadsheet_csv_file as spreadsheet_csv_file

@@ -1,3 +1,0 @@
-"""Re-exports names that are defined elsewhere."""
-
-from trapnest.breeding.bird import Bird as Bird
