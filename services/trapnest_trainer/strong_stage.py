@@ -1,5 +1,6 @@
 """Runs the second stage of training, which trains the strong network on the frozen encoder's cached features."""
 
+import copy
 import time
 from dataclasses import replace
 from itertools import islice
@@ -30,6 +31,7 @@ from trapnest_trainer.networks.strong import StrongNetwork
 from trapnest_trainer.request import Reporter, TrainRequest
 from trapnest_trainer.thresholds import against_false_alarms, at_best_f
 from trapnest_trainer.validation import MIN_SCORE, ValidationSet, score_samples
+from trapnest_trainer.weight_averaging import closest_that_fits
 
 ENCODING_SHARE = 0.5  # of the stage's training time; each window is then trained on about five times
 STEPS_PER_ENCODED_BATCH = 5  # the same, for a run of a given number of steps
@@ -37,6 +39,7 @@ SLIVER_SEARCH_SHARE = 0.25  # of the time for encoding, at most
 VALIDATION_SHARE = 0.1  # of the stage's time, at most
 MIN_VALIDATED_PICTURES = 4  # even when that time is up
 MAX_VALIDATED_PICTURES = 200
+FIT_CHECK_PICTURES = 16  # of the training pictures; each takes about half a second
 MIN_TRAINING_S = 3.0  # even when the quick stage has used up the run's time
 EXPORT_S = 4.0  # set aside for writing the model
 MAX_AP50_LOSS = 0.03  # on held-out pictures of the same source, where the quick network is at its best
@@ -97,12 +100,32 @@ class StrongStage:
         self.checkpoint = Checkpoint(request, self._config, "strong-checkpoint")
 
     def run(self, quick: onnx.ModelProto, validation: ValidationSet, budget_s: float) -> StrongResult:
-        loop = TrainingLoop(self._initial.network, self._config, self._hardware)
+        loop = TrainingLoop(copy.deepcopy(self._initial.network), self._config, self._hardware)
         self.checkpoint.resume(loop, self._report)
         self._train(loop, max(budget_s * (1 - VALIDATION_SHARE) - EXPORT_S, MIN_TRAINING_S))
         provenance = {"steps": loop.stats.steps, "data": self._request.dataset_names}
         self._format = self._format.model_copy(update={"training": provenance})
-        return self._export(quick, loop.best.cpu(), validation, VALIDATION_SHARE * budget_s)
+        network = loop.best.cpu()
+        time_limit_s = VALIDATION_SHARE * budget_s
+        if validation.shows_nests and self._initial.thresholds:
+            network = self._averaged_with_start(quick, network, self._initial.thresholds, time_limit_s / 2)
+        return self._export(quick, network, validation, time_limit_s)
+
+    def _averaged_with_start(
+        self, quick: onnx.ModelProto, tuned: Network, thresholds: list[float], time_limit_s: float
+    ) -> Network:
+        images = self._config.training_set.train
+        chosen = np.random.default_rng(self._request.seed).permutation(len(images))[:FIT_CHECK_PICTURES]
+        samples = [images[index].load() for index in chosen]
+
+        def lowest_f_of(network: Network) -> float:
+            model = self._load(self._calibrated(quick, model_file.export_strong(network), network, thresholds))
+            scores = self._score(model, samples, time_limit_s)
+            return min((result.f or 0 for result in scores.classes.values() if result.labelled), default=1)
+
+        network, share = closest_that_fits(self._initial.network, tuned, len(images), lowest_f_of)
+        self._report(f"The strong network is {share:.0%} of the way from its starting weights to the trained ones.")
+        return network
 
     def _train(self, loop: TrainingLoop, training_s: float) -> None:
         steps = self._request.steps
@@ -159,7 +182,7 @@ class StrongStage:
         if inherited and not validation.held_out:
             return StrongResult(self._calibrated(quick, graph, network, inherited), UNKNOWN_ACCURACY)
 
-        model = self._load_uncalibrated(quick, graph)
+        model = self._load(model_file.with_strong(quick, model_file.with_metadata(graph, self._format)))
         samples = validation.held_out or validation.views
         scores = self._score(model, samples, time_limit_s)
         thresholds = inherited or _thresholds(validation, scores)
@@ -181,10 +204,10 @@ class StrongStage:
         model_format = self._format.model_copy(update={"thresholds": thresholds, "steepness": network.head.steepness})
         return model_file.with_strong(quick, model_file.with_metadata(graph, model_format, network))
 
-    def _load_uncalibrated(self, quick: onnx.ModelProto, graph: onnx.ModelProto) -> Model:
+    def _load(self, model: onnx.ModelProto) -> Model:
         with TemporaryDirectory() as folder:
-            path = Path(folder, "uncalibrated.onnx")
-            model_file.save(path, model_file.with_strong(quick, model_file.with_metadata(graph, self._format)))
+            path = Path(folder, "candidate.onnx")
+            model_file.save(path, model)
             return Model.load(path, self._hardware.threads)
 
     def _score(self, model: Model, samples: list[TrainingSample], time_limit_s: float) -> DetectionScores:

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 import pytest
+import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -27,6 +28,7 @@ from trapnest_trainer.scenes.generator import NestSceneGenerator, SceneClasses
 from trapnest_trainer.scenes.lighting import DirectionalLight
 from trapnest_trainer.scenes.sprites import RgbaSprite
 from trapnest_trainer.thread_governor import ThreadGovernor
+from trapnest_trainer.weight_averaging import closest_that_fits
 
 FORMAT = NativeFormat(arch="nest", classes=["bird", "egg"], crop_px=192, whole_px=352, thresholds=[0.3, 0.6])
 quick = settings(max_examples=40, deadline=None, derandomize=True)
@@ -187,3 +189,13 @@ def test_a_container_s_quota_is_tried_less_and_less_often():
     governor = ThreadGovernor(max_threads=8)
     threads = [governor.after_step(1, cpu_s=1, idle_s=15) for _ in range(600)]
     assert threads.count(8) < 10
+
+
+@pytest.mark.parametrize(("pictures", "needed", "share"), [(10, 0, 0.2), (360, 0, 0.9), (10, 0.5, 0.6), (10, 0.7, 1)])
+def test_a_few_pictures_move_the_weights_only_as_far_as_it_takes_to_fit_them(pictures, needed, share):
+    initial, tuned = torch.nn.Linear(1, 1), torch.nn.Linear(1, 1)
+    torch.nn.init.zeros_(initial.weight)
+    torch.nn.init.ones_(tuned.weight)
+    network, _ = closest_that_fits(initial, tuned, pictures, lambda each: float(each.weight.item() >= needed))
+    assert network.weight.item() == pytest.approx(share)
+    assert (initial.weight.item(), tuned.weight.item()) == (0, 1)
