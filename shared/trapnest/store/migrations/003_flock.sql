@@ -151,7 +151,7 @@ CREATE TABLE unknown_bands (
     last_visit timestamptz NOT NULL
 );
 
--- docs/reference/traits.md defines each.
+-- docs/traits.md defines each.
 CREATE TABLE traits (
     season integer REFERENCES seasons ON DELETE CASCADE,
     with_inferred boolean,

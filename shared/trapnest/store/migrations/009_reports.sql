@@ -1,4 +1,4 @@
--- Views for other programs. docs/guides/integrations.md describes each. Columns may be added, but none is changed or removed.
+-- Views for other programs. docs/integrations.md describes each. Columns may be added, but none is changed or removed.
 CREATE SCHEMA reports;
 
 CREATE VIEW farm_zone AS SELECT coalesce(
