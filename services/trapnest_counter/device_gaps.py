@@ -21,10 +21,6 @@ TIMEOUT_INTERVALS = 2.5  # of its own usual interval, for a camera that looks le
 TIMEOUT_SHRINKS = 0.9
 TIMEOUT_GROWS = 2
 CHECK_EVERY_S = 30.0  # between searches for silent devices, each of which visits all of them
-# Bounds on a heartbeat's coded detail, far above any that our services send. A gap must stay small and shallow enough
-# to be read back from the outbox and from the saved state.
-MAX_DETAIL_CHARACTERS = 16_000
-MAX_DETAIL_OBJECTS = 32
 
 
 @dataclass(slots=True)
@@ -248,11 +244,6 @@ def _why_down(kind: DeviceKind, heartbeat: Heartbeat) -> CodedText:
     """Returns the heartbeat's own explanation, with its code if it has one."""
     if not heartbeat.detail:
         return reasons.DEVICE_DOWN[kind]
-    if heartbeat.detail_coded is None or _is_oversized(heartbeat.detail_coded):
+    if heartbeat.detail_coded is None:
         return verbatim(heartbeat.detail)
     return heartbeat.detail_coded.model_copy(update={"text": heartbeat.detail})
-
-
-def _is_oversized(sentence: CodedText) -> bool:
-    text = sentence.model_dump_json()
-    return len(text) > MAX_DETAIL_CHARACTERS or text.count("{") > MAX_DETAIL_OBJECTS

@@ -11,7 +11,6 @@ from trapnest.zone_messages import Sighting
 Columns = dict[str, object]
 
 SIGHTING_COLUMNS = [*(name for name in Sighting.model_fields if name != "portrait"), "pictured", "heard"]
-_NUL_IN_JSON = "\\u0000"
 
 
 def columns_of(message: Message) -> Columns:
@@ -32,18 +31,12 @@ def columns_of(message: Message) -> Columns:
 
 
 def _coded_or_null(sentence: CodedText | None) -> Jsonb | None:
-    """Leaves out a sentence that holds a NUL, which Postgres refuses. The trigger `add_codes` then uses the English."""
+    """Returns a `*_coded` column's value. Where there is none, the trigger `add_codes` makes it from the English."""
     if sentence is None:
         return None
-    text = sentence.model_dump_json()
-    if _NUL_IN_JSON in text:
-        return None
-    return Jsonb(text, dumps=str)
+    return Jsonb(sentence.model_dump_json(), dumps=str)
 
 
 def _coded_list(sentences: list[CodedText]) -> Jsonb:
-    """Works as `_coded_or_null` does, on all of a visit's reasons or none."""
     text = "[" + ",".join(sentence.model_dump_json() for sentence in sentences) + "]"
-    if _NUL_IN_JSON in text:
-        return Jsonb([])
     return Jsonb(text, dumps=str)

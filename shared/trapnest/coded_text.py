@@ -15,6 +15,10 @@ from typing import Self, TypeAlias
 from pydantic import BaseModel, ConfigDict, Field
 
 MAX_TEXT = 500  # characters, as for all free text in a message
+# Limits on a sentence that comes from a peer. They are far above any that our services make.
+MAX_PARTS = 256  # objects, lists, names and values. Each level of nesting takes eight, so this bounds the depth too
+MAX_CHARACTERS = 8000  # of all its strings together
+MAX_NUMBER = 1e18  # Postgres gives a larger one back as an integer that no 64-bit JSON writer can pass on
 
 Scalar: TypeAlias = bool | int | float | str | None
 
@@ -62,6 +66,27 @@ def coded(code: str, template: str, /, **values: object) -> CodedText:
 def verbatim(text: str) -> CodedText:
     """Wraps words that are not Trapnest's own, such as a device's or a library's. A page shows them as a quotation."""
     return coded("verbatim", "{text}", text=text)
+
+
+def is_within_limits(unchecked: object) -> bool:
+    """Returns whether a peer's sentence, as parsed JSON, is cheap to validate and safe to store and pass on."""
+    parts = [unchecked]
+    characters = 0
+    for part in parts:  # a breadth-first walk, in which the list grows as it is read
+        if isinstance(part, str):
+            characters += len(part)
+            if characters > MAX_CHARACTERS or "\0" in part:
+                return False
+        elif isinstance(part, dict):
+            parts += part.keys()
+            parts += part.values()
+        elif isinstance(part, list):
+            parts += part
+        elif isinstance(part, int | float) and abs(part) > MAX_NUMBER:
+            return False
+        if len(parts) > MAX_PARTS:
+            return False
+    return True
 
 
 def _shown(value: object) -> object:

@@ -4,8 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field
 
-from trapnest.coded_text import CodedText
-from trapnest.messages import MAX_BOXES, Box, Jpeg, Message, Name, PictureRating, Revision, Tag, Text, Time
+from trapnest.messages import MAX_BOXES, Box, CodedField, Jpeg, Message, Name, PictureRating, Revision, Tag, Text, Time
 
 CHUNK_BYTES = 512 << 10  # a third more as Base64
 MAX_TRANSFER_BYTES = 256 << 20
@@ -23,7 +22,7 @@ class SiteInUse(Message):
 
     version: Revision
     fault: Text = Field("", description="Why it could not take this version up")
-    fault_coded: CodedText | None = Field(None, description="`fault` as a code with values")
+    fault_coded: CodedField = Field(None, description="`fault` as a code with values")
 
 
 class PreviewRequest(Message):
@@ -39,7 +38,7 @@ class Preview(Message):
     jpeg: Jpeg | None = Field(description="Null where the camera has no source, or has given no picture")
     boxes: list[Box] = Field(max_length=MAX_BOXES)
     fault: Text = ""
-    fault_coded: CodedText | None = Field(None, description="`fault` as a code with values")
+    fault_coded: CodedField = Field(None, description="`fault` as a code with values")
     ratings: dict[Name, PictureRating] = Field({}, max_length=256, description="Of each nest's picture")
 
 
@@ -67,7 +66,7 @@ class ReadersFound(Message):
     searched: int = Field(ge=0, description="The highest unit tried so far")
     readers: list[FoundReader] = Field(max_length=255)
     fault: Text = ""
-    fault_coded: CodedText | None = Field(None, description="`fault` as a code with values")
+    fault_coded: CodedField = Field(None, description="`fault` as a code with values")
 
 
 class FramesRequest(Message):
@@ -126,7 +125,7 @@ class TrainingProgress(Message):
     job: Name
     state: Literal["training", "done", "failed"]
     detail: Text = ""
-    detail_coded: CodedText | None = Field(None, description="`detail` as a code with values")
+    detail_coded: CodedField = Field(None, description="`detail` as a code with values")
     model: FileRef | None = Field(None, description="Once it is done")
 
 
@@ -167,7 +166,7 @@ class ModelOrderResult(Message):
     no_worse: bool = False
     switched: bool = False
     fault: Text = ""
-    fault_coded: CodedText | None = Field(None, description="`fault` as a code with values")
+    fault_coded: CodedField = Field(None, description="`fault` as a code with values")
 
 
 class ModelReport(Message):

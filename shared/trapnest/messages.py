@@ -6,10 +6,10 @@ Unknown fields are ignored, so that a sender may be newer than its receiver.
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field
 
 from trapnest import tags
-from trapnest.coded_text import CodedText
+from trapnest.coded_text import CodedText, is_within_limits
 
 MAX_MESSAGE_BYTES = 1 << 20
 MAX_BOXES = 1000
@@ -45,6 +45,24 @@ FaultCode = Literal["dark", "burnt_out", "blurred", "covered", "moved"]
 """Why a nest's picture cannot be counted."""
 AdviceCode = Literal["small", "dim", "hot_spot", "soft"]
 """How a picture that can be counted could be better."""
+
+
+def _none_unless_within_limits(unchecked: object) -> object:
+    if is_within_limits(unchecked):
+        return unchecked
+    return None
+
+
+def _empty_unless_within_limits(unchecked: object) -> object:
+    if isinstance(unchecked, list) and not all(map(is_within_limits, unchecked)):
+        return []
+    return unchecked
+
+
+CodedField = Annotated[CodedText | None, BeforeValidator(_none_unless_within_limits)]
+"""A `*_coded` field. A sentence past the limits is left out, and the message is taken with its English alone."""
+CodedListField = Annotated[list[CodedText], Field(max_length=32), BeforeValidator(_empty_unless_within_limits)]
+"""The same for several sentences, of which all are kept or none."""
 
 
 class Message(BaseModel):
@@ -161,7 +179,7 @@ class Heartbeat(Message):
     time: Time
     ok: bool = Field(True, description="False while the device cannot be reached, or shows nothing")
     detail: Text = Field("", description="What is wrong, or why the device is being looked at less often")
-    detail_coded: CodedText | None = Field(None, description="`detail` as a code with values")
+    detail_coded: CodedField = Field(None, description="`detail` as a code with values")
 
 
 class LookRequest(Message):
@@ -202,7 +220,7 @@ class Visit(Record):
     confidence: Probability = Field(description="The probability that both the bird and the egg count are right")
     review: bool = Field(description="Whether a person should check this visit")
     reasons: list[Text] = Field([], max_length=32)
-    reasons_coded: list[CodedText] = Field([], max_length=32, description="`reasons` as codes with values")
+    reasons_coded: CodedListField = Field([], description="`reasons` as codes with values")
     candidates: list[Tag] = Field([], max_length=32, description="Other birds that it may have been, likeliest first")
     model: Text | None = Field(None, description="The model whose detections it rests on")
 
@@ -215,7 +233,7 @@ class Gap(Record):
     start: Time
     end: Time | None = Field(description="Null while it lasts")
     reason: Text = ""
-    reason_coded: CodedText | None = Field(None, description="`reason` as a code with values")
+    reason_coded: CodedField = Field(None, description="`reason` as a code with values")
     nest: Name | None = Field(None, description="Where the camera works, but its picture of this nest has a fault")
     fault: FaultCode | None = Field(None, description="What is wrong with that picture")
 
@@ -294,7 +312,7 @@ class Rejection(Message):
     time: Time
     topic: Text
     reason: Text
-    reason_coded: CodedText | None = Field(None, description="`reason` as a code with values")
+    reason_coded: CodedField = Field(None, description="`reason` as a code with values")
     excerpt: Text = Field("", description="The start of its payload")
 
 

@@ -4,9 +4,8 @@ from typing import Literal
 
 from pydantic import ConfigDict, Field
 
-from trapnest.coded_text import CodedText
 from trapnest.control import FileRef
-from trapnest.messages import Box, Corners, Detections, Jpeg, Message, Name, Probability, Record, Text, Time
+from trapnest.messages import Box, CodedField, Corners, Detections, Jpeg, Message, Name, Probability, Record, Text, Time
 
 MIN_HINT_SCORE = 0.35  # a box that scores less says nothing of what stands there
 MAX_FIRINGS = 1000
@@ -28,7 +27,7 @@ class ZoneDetections(Detections):
 
     portrait: Portrait | None = Field(None, description="Of the likeliest bird of the zone's species")
     fault: Text = Field("", description="Why the zone's model could not look. The zone is then unseen, not empty")
-    fault_coded: CodedText | None = Field(None, description="`fault` as a code with values")
+    fault_coded: CodedField = Field(None, description="`fault` as a code with values")
 
 
 class Firing(Message):
@@ -70,7 +69,7 @@ class ZoneState(Message):
     state: Literal["starting", "watching", "resting", "blind"] = Field(description="`resting` is outside its hours")
     cause: Blindness | None = None
     detail: Text = ""
-    detail_coded: CodedText | None = Field(None, description="`detail` as a code with values")
+    detail_coded: CodedField = Field(None, description="`detail` as a code with values")
     others: list[Text] = Field([], max_length=10, description="The classes lately seen there that are not its species")
 
 
@@ -78,10 +77,10 @@ class DeterrentState(Message):
     id: Name
     on: bool | None = Field(description="Null where it cannot be read back")
     fault: Text = ""
-    fault_coded: CodedText | None = Field(None, description="`fault` as a code with values")
+    fault_coded: CodedField = Field(None, description="`fault` as a code with values")
     stuck: bool = Field(False, description="It may be on, and cannot be switched off")
     misfire: Text = Field("", description="Why it did not go on when it was last fired")
-    misfire_coded: CodedText | None = Field(None, description="`misfire` as a code with values")
+    misfire_coded: CodedField = Field(None, description="`misfire` as a code with values")
     fired_today: int = Field(0, ge=0)
     tested: Time | None = Field(None, description="When a test last switched it on")
 

@@ -214,6 +214,7 @@ def test_every_code_that_the_database_gives_has_its_chinese(connection):
 def test_a_value_that_postgres_cannot_store_does_not_stop_the_recorder(connection):
     store.migrate(connection)
     unfit = CodedText(text="No band was read.", code="x", values={"raw": "\0"})
-    write(connection, [visit(**reasons.visit_fields([unfit])), heartbeat_event(detail="Odd", detail_coded=unfit)])
+    sent = [visit(**reasons.visit_fields([unfit])), heartbeat_event(detail="Odd", detail_coded=unfit)]
+    write(connection, [topics.decode(event.topic, event.payload) for event in sent])
     assert stored_reasons(connection) == [reasons.NO_BAND]
     assert CodedText(**value(connection, "SELECT detail_coded FROM devices")) == verbatim("Odd")

@@ -7,10 +7,13 @@ from collections import defaultdict
 from pathlib import Path
 
 import pytest
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, BeforeValidator, ValidationError
 
+from tests.barnyard import visit
+from trapnest import topics
 from trapnest.coded_text import CodedText, coded
 from trapnest.errors import InputError, coded_error, first_fault
+from trapnest.messages import Message
 
 ROOT = Path(__file__).resolve().parents[2]
 TRANSLATIONS = ROOT / "services/trapnest_api/static/texts"
@@ -87,3 +90,53 @@ def test_a_fault_that_pydantic_finds_has_a_code():
         Nest(eggs="many")
     fault = first_fault(raised.value)
     assert (fault.values["field"], fault.values["reason"].code) == ("eggs", "pydantic.int_parsing")
+
+
+def sentence_with(value, name="value", code="device.odd"):
+    return {"text": "Odd", "code": code, "values": {name: value}}
+
+
+def nested(levels):
+    return sentence_with(nested(levels - 1)) if levels else 1
+
+
+PAST_THE_LIMITS = {
+    "long": sentence_with("x" * 400_000),
+    "deep": sentence_with(nested(40)),
+    "slow_to_refuse": sentence_with([{}] * 100_000),
+    "huge_integer": sentence_with(10**30),
+    "huge_float": sentence_with(-1e300),
+    "nul_in_a_value": sentence_with(["\0"]),
+    "nul_in_a_name": sentence_with(1, name="\0"),
+    "nul_in_a_code": sentence_with(1, code="\0"),
+}
+
+
+def received(channel, payload):
+    return topics.decode(channel.topic("north", "n01"), json.dumps(payload).encode()).message
+
+
+@pytest.mark.parametrize("case", PAST_THE_LIMITS)
+def test_a_sentence_past_the_limits_is_left_out_and_its_message_arrives_in_english(case):
+    sentence = PAST_THE_LIMITS[case]
+    payload = {"time": "2026-03-01T06:00:00Z", "detail": "Odd", "detail_coded": sentence}
+    heartbeat = received(topics.CAMERA_HEARTBEAT, payload)
+    assert (heartbeat.detail, heartbeat.detail_coded) == ("Odd", None)
+
+    payload = json.loads(visit().payload) | {"reasons": ["Odd", "Odd"], "reasons_coded": [nested(1), sentence]}
+    record = received(topics.VISIT, payload)
+    assert (record.reasons, record.reasons_coded) == (["Odd", "Odd"], [])
+
+
+def test_a_sentence_of_several_levels_is_within_the_limits():
+    payload = {"time": "2026-03-01T06:00:00Z", "detail": "Odd", "detail_coded": nested(10)}
+    assert received(topics.CAMERA_HEARTBEAT, payload).detail_coded.model_dump() == nested(10)
+
+
+def test_every_coded_field_on_the_bus_has_the_limits():
+    models = [Message]
+    for model in models:
+        models += [each for each in model.__subclasses__() if each.__module__.startswith("trapnest.")]
+        for name, field in model.model_fields.items():
+            if name.endswith("_coded"):
+                assert any(isinstance(each, BeforeValidator) for each in field.metadata), f"{model.__name__}.{name}"

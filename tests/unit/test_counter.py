@@ -77,7 +77,7 @@ UNPLUGGED = coded("test.unplugged", "Unit {unit} is unplugged", unit=7)
     [
         ({"detail": UNPLUGGED.text, "detail_coded": UNPLUGGED}, UNPLUGGED),
         ({"detail": "No answer"}, verbatim("No answer")),
-        ({"detail": "Long", "detail_coded": verbatim("x" * 100_000)}, verbatim("Long")),
+        ({"detail": "Long", "detail_coded": verbatim("x" * 100_000).model_dump()}, verbatim("Long")),
         ({}, reasons.DEVICE_DOWN["reader"]),
     ],
     ids=["coded", "English alone", "too large to keep", "no detail"],
