@@ -15,7 +15,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, Self
-from urllib.parse import unquote, urlsplit
+from urllib.parse import SplitResult, unquote, urlsplit
 
 from paho.mqtt.client import Client, ConnectFlags, MQTTMessage, MQTTv5
 from paho.mqtt.enums import CallbackAPIVersion
@@ -37,6 +37,7 @@ MAX_WAITING = 10_000  # unacknowledged deliveries cannot pass BATCH, so this she
 SESSION_EXPIRY_S = 30 * 24 * 3600
 CONNECT_TIMEOUT_S = 30
 KEEPALIVE_S = 30
+DEFAULT_PORTS = {"mqtt": 1883, "mqtts": 8883}
 KEPT_REJECTIONS = 20
 MAX_REJECTION_TEXT = 400  # characters of each of its parts
 ANNOUNCE_EVERY_S = 1  # a flood of malformed messages must not cause a flood of statuses
@@ -80,7 +81,8 @@ class Bus:
         self._inbox: queue.SimpleQueue[_Arrival] = queue.SimpleQueue()
         self._unacknowledged: list[_Arrival] = []
         # Whoever connects by a client's id takes its session, so the id cannot be guessed without the password.
-        seal = hashlib.scrypt((urlsplit(url).password or "").encode(), salt=name.encode(), n=1024, r=1, p=1, dklen=6)
+        password = _parse_address(url).password or ""
+        seal = hashlib.scrypt(password.encode(), salt=name.encode(), n=1024, r=1, p=1, dklen=6)
         identity = f"trapnest-{name}-{seal.hex()}"
         self._client = Client(CallbackAPIVersion.VERSION2, identity, protocol=MQTTv5, manual_ack=durable)
         self._publisher = Publisher(self._client)
@@ -267,19 +269,24 @@ class Bus:
 
 def configure_client(client: Client, url: str) -> tuple[str, int]:
     """Gives a client the login in a broker's address, and returns the host and the port to connect to."""
-    address = urlsplit(url)
-    if address.scheme not in ("mqtt", "mqtts") or not address.hostname:
-        raise InputError(
-            coded(
-                "bus.bad_address", "{url} is no broker address. Write mqtt://user:password@host:1883", url=redact(url)
-            )
-        )
+    address = _parse_address(url)
     if address.username:
         client.username_pw_set(unquote(address.username), unquote(address.password or ""))
     if address.scheme == "mqtts":
         client.tls_set()
     client.on_socket_open = lambda _client, _data, sock: _disable_nagle(sock)
-    return address.hostname, address.port or (8883 if address.scheme == "mqtts" else 1883)
+    return str(address.hostname), address.port or DEFAULT_PORTS[address.scheme]
+
+
+def _parse_address(url: str) -> SplitResult:
+    with suppress(ValueError):  # its words are left out, since they may quote part of a password that holds a slash
+        address = urlsplit(url)
+        _ = address.port  # reading it checks it
+        if address.scheme in DEFAULT_PORTS and address.hostname:
+            return address
+    raise InputError(
+        coded("bus.bad_address", "{url} is no broker address. Write mqtt://user:password@host:1883", url=redact(url))
+    )
 
 
 def _fit_for_status(text: str) -> str:

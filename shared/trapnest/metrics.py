@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from trapnest.errors import ServerError
@@ -74,10 +75,21 @@ def render(samples: Iterable[Sample], *, with_process: bool = False) -> bytes:
 
 def serve_metrics(address: str) -> None:
     """Serves /health and /metrics at HOST:PORT, in a thread of their own."""
-    from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer  # most commands never need it
+    from http.server import BaseHTTPRequestHandler  # most commands never need it
+    from socketserver import ThreadingTCPServer
+
+    class MetricsServer(ThreadingTCPServer):
+        """Not `ThreadingHTTPServer`, which looks up its own name as it starts, and so waits where DNS is down."""
+
+        allow_reuse_address = True
+        daemon_threads = True
 
     class Handler(BaseHTTPRequestHandler):
         timeout = CLIENT_TIMEOUT_S
+
+        def handle(self) -> None:
+            with suppress(OSError):  # a client that hangs up must not leave a traceback in the service's log
+                super().handle()
 
         def do_GET(self) -> None:
             status, body = _respond(self.path)
@@ -92,7 +104,7 @@ def serve_metrics(address: str) -> None:
 
     host, _, port = address.rpartition(":")
     try:
-        server = ThreadingHTTPServer((host, int(port)), Handler)
+        server = MetricsServer((host, int(port)), Handler)
     except (OSError, ValueError, OverflowError) as error:
         raise ServerError(f"Cannot serve metrics on {address}: {error}. Set TRAPNEST_METRICS to HOST:PORT") from None
     threading.Thread(target=server.serve_forever, args=[IDLE_POLL_S], daemon=True).start()

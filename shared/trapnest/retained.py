@@ -22,6 +22,3 @@ class RetainedMessages:
         changed = self._payloads.get(topic) != payload
         self._payloads[topic] = payload
         return changed
-
-    def forget(self, topic: str) -> None:
-        self._payloads.pop(topic, None)

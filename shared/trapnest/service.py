@@ -7,7 +7,7 @@ from redis import Redis
 from redis.backoff import ConstantBackoff
 from redis.retry import Retry
 
-from trapnest.errors import InputError
+from trapnest.errors import InputError, redact
 from trapnest.settings import ServiceSettings
 from trapnest.site import Barn, Site, load_site
 
@@ -70,4 +70,7 @@ class Service(Generic[SettingsT_co]):
 def connect_redis(url: str) -> Redis:
     """Returns a client that rides out a restart of Redis. In a longer outage the service exits, to be started again."""
     retry = Retry(ConstantBackoff(REDIS_RETRY_S), REDIS_RETRIES)
-    return Redis.from_url(url, socket_timeout=REDIS_TIMEOUT_S, retry=retry)
+    try:
+        return Redis.from_url(url, socket_timeout=REDIS_TIMEOUT_S, retry=retry)
+    except ValueError:  # its words are left out, since they may quote part of a password that holds a slash
+        raise InputError(f"{redact(url)} is no Redis address. Write redis://:password@host:6379") from None

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from datetime import datetime, tzinfo
 from pathlib import Path
 
-from trapnest.atomic_file import atomic_write
+from trapnest.atomic_file import open_output
 from trapnest.messages import Visit
 from trapnest.topics import Event
 
@@ -57,5 +57,5 @@ class VisitTable:
         writer.writerow(COLUMNS)
         for visit in self.visits():
             writer.writerow([csv_cell(getattr(visit, column), zone) for column in COLUMNS])
-        with atomic_write(path) as file:
+        with open_output(path) as file:
             file.write(text.getvalue().encode())

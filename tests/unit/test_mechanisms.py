@@ -1,15 +1,26 @@
-"""The mechanisms that every service shares: atomic files, file transfer and settings."""
+"""The mechanisms that every service shares: atomic files, file transfer, settings and metrics."""
 
 import os
+import socket
+import subprocess
+import sys
+import traceback
+from datetime import UTC
 
+import httpx
 import pytest
 
-from trapnest import topics
+from trapnest import store, topics
 from trapnest.atomic_file import PRIVATE, atomic_write
+from trapnest.bus import Bus
 from trapnest.control import CHUNK_BYTES
-from trapnest.errors import InputError
+from trapnest.errors import InputError, TrapnestError
 from trapnest.file_transfer import LONGEST_RETRY_S, Download, file_ref_of, read_range, serve_chunk
+from trapnest.metrics import serve_metrics
+from trapnest.service import connect_redis
 from trapnest.settings import RecorderSettings
+from trapnest.visit_table import VisitTable
+from trapnest_host.ports import free_port
 
 
 def test_a_write_that_fails_leaves_the_old_file_and_nothing_else(tmp_path):
@@ -28,6 +39,19 @@ def test_a_secret_is_private_from_its_first_byte_and_a_killed_writer_s_leftover_
     with atomic_write(tmp_path / "logins[1].json", PRIVATE) as file:
         assert os.fstat(file.fileno()).st_mode & 0o777 == PRIVATE
     assert [each.name for each in tmp_path.iterdir()] == ["logins[1].json"]
+
+
+def test_a_table_of_visits_is_written_through_a_link_and_into_a_pipe(tmp_path):
+    link = tmp_path / "latest.csv"
+    link.symlink_to("march.csv")
+    VisitTable().write(link, UTC)
+    assert link.is_symlink()
+
+    pipe = tmp_path / "pipe"
+    os.mkfifo(pipe)
+    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        VisitTable().write(pipe, UTC)
+        assert reader.read() == (tmp_path / "march.csv").read_bytes()
 
 
 def test_a_file_arrives_whole_though_every_other_answer_is_lost(tmp_path):
@@ -62,3 +86,37 @@ def test_a_setting_that_is_wrong_or_missing_is_named(environment, name, value):
     environment.setenv(f"TRAPNEST_{name}", value)
     with pytest.raises(InputError, match=f"TRAPNEST_{name}"):
         RecorderSettings.from_environment("recorder")
+
+
+def open_bus(url):
+    return Bus(url, "counter")
+
+
+@pytest.mark.parametrize(
+    ("connect", "url"),
+    [
+        (open_bus, "mqtt://user:secret/1@127.0.0.1:1883"),
+        (open_bus, "mqtt://user:secret[@127.0.0.1:1883"),
+        (connect_redis, "redis://:secret/1@127.0.0.1:6379"),
+        (connect_redis, "127.0.0.1:6379"),
+        (store.connect, "postgresql://user:secret%@127.0.0.1/trapnest"),
+    ],
+)
+def test_a_server_s_malformed_address_is_explained_without_its_password(connect, url):
+    with pytest.raises(TrapnestError, match=r"Write \w+://") as raised:
+        connect(url)
+    assert "secret" not in "".join(traceback.format_exception(raised.value))
+
+
+def test_an_unknown_level_of_log_is_named_and_stops_nothing():
+    program = "from trapnest.logs import start_logging; start_logging('counter')"
+    environment = os.environ | {"TRAPNEST_LOG": "loud"}
+    done = subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True, text=True, check=True)
+    assert "TRAPNEST_LOG is 'loud'" in done.stderr
+
+
+def test_metrics_are_served_without_waiting_for_dns(monkeypatch):
+    monkeypatch.setattr(socket, "getfqdn", lambda _: pytest.fail("It looked up its own name"))
+    address = f"127.0.0.1:{free_port()}"
+    serve_metrics(address)
+    assert "trapnest_healthy" in httpx.get(f"http://{address}/metrics", trust_env=False).text

@@ -17,6 +17,9 @@ def connect(url: str) -> Connection:
     """Returns a connection in autocommit mode, or raises an error that hides the password."""
     try:
         return psycopg.connect(url, autocommit=True, connect_timeout=CONNECT_TIMEOUT_S)
+    except psycopg.ProgrammingError:  # its words are left out, since they may quote the password
+        advice = "Write postgresql://user:password@host/database, with % in a password as %25"
+        raise ServerError(f"Cannot use Postgres at {redact(url)}: the address is not valid. {advice}") from None
     except psycopg.Error as error:
         cause = str(error).splitlines()[0]
         raise ServerError(redact(f"Cannot use Postgres at {url}: {cause}")) from None
