@@ -1,6 +1,8 @@
 """The API gives the code of each sentence beside its English, and leaves its files as they were."""
 
 from tests.barnyard import eventually
+from trapnest import store
+from trapnest.coded_text import CodedText, verbatim
 
 
 def test_an_invalid_field_has_its_reason_in_english_and_as_a_code(api):
@@ -39,3 +41,21 @@ def test_csv_files_have_no_column_of_codes(api):
 def test_the_chinese_of_every_area_is_served_as_one_file_before_sign_in(client, app_url):
     texts = client(None).get(f"{app_url}/texts/zh.json").json()
     assert {"verbatim", "pydantic.missing", "reason.no_band"} <= texts.keys()
+
+
+def test_rejections_that_were_stored_in_english_alone_get_their_codes(postgres_url):
+    not_a_number = "'40 lux' is not a number. Send one with a decimal point and no unit"
+    reason = CodedText(text=not_a_number, code="sensor.not_a_number", values={"value": "40 lux"})
+    expected = [
+        CodedText(text="larger than 64 kB", code="sensor.too_large", values={"kb": 64}),
+        CodedText(text="nest: barn a has no nest b", code="sensor.no_such_nest", values={"barn": "a", "nest": "b"}),
+        CodedText(text=f"light: {not_a_number}", code="invalid_field", values={"field": "light", "reason": reason}),
+        verbatim("The fox\nhad it"),
+    ]
+    with store.connect(postgres_url) as connection:
+        store.migrate(connection, last=15)
+        for topic, sentence in enumerate(expected):
+            connection.execute("INSERT INTO rejections VALUES (%s, now(), 'sensors', %s, '')", [topic, sentence.text])
+        store.migrate(connection)
+        stored = connection.execute("SELECT reason_coded FROM rejections ORDER BY topic").fetchall()
+    assert [CodedText(**sentence) for (sentence,) in stored] == expected
