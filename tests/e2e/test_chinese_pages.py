@@ -13,6 +13,7 @@ from trapnest.coded_text import coded
 from trapnest.messages import Heartbeat
 from trapnest.store.alerts import Alert, raise_alert
 from trapnest.topics import Event
+from trapnest_api.alerts.rules import service_down_alert
 
 ENGLISH_WORD = re.compile("[A-Za-z]{2}")
 TOO_LARGE = coded("message.too_large", "larger than {limit} bytes", limit=5)
@@ -34,6 +35,42 @@ def test_a_refusal_names_its_field_and_its_reason_in_chinese(open_page):
     page.fill("[name=start]", "2026-03-02T12:00")
     page.get_by_role("button", name="保存").click()
     expect_chinese(page.get_by_role("alert"), "结束时间必须晚于开始时间")
+
+
+def test_a_field_that_the_form_does_not_show_is_not_named_in_english(open_page):
+    page = open_page("operations", language="zh")
+    page.get_by_role("button", name="新建观察").click()
+    page.fill("[name=named]", "n/1")
+    page.get_by_role("button", name="保存").click()
+    expect_chinese(page.get_by_role("alert"), "输入有误")
+
+
+def test_a_refused_set_up_gives_no_path_in_the_site_file(api, open_page):
+    api.put("site/barns/north/lines", json={"id": "row", "port": "/dev/9"}).raise_for_status()
+    page = open_page("setup", language="zh")
+    page.get_by_role("button", name="添加线路").first.click()
+    page.fill("[name=port]", "/dev/9")
+    page.get_by_role("button", name="保存").click()
+    expect(page.get_by_role("alert")).to_contain_text("无法保存：线路的端口重复")
+
+
+def test_the_sites_token_as_an_author_is_named_in_chinese(record, api, open_page):
+    record(sat("v", 1, ADA, review=True, confidence=0.6))
+    api.post("visits/v/corrections", json={"tag": ADA, "eggs": 2}).raise_for_status()
+    page = open_page("review/visit/v", language="zh")
+    expect_chinese(page.locator(".why"), "站点令牌")
+    expect(page.locator(".history")).to_contain_text("站点令牌")
+
+
+def test_alerts_name_services_and_species_in_chinese(office, open_page):
+    with office.database.transaction() as connection:
+        raise_alert(connection, service_down_alert("counter-一-2"))
+        raise_alert(connection, Alert("wild_bird", "s", "Seen", {"barn": "一舍", "zone": "门口", "species": "Crow"}))
+        connection.execute("UPDATE alerts SET ended = now()")
+    listed = open_page("alerts/ended", language="zh").locator("tbody")
+    expect(listed).to_contain_text("一-2 舍的计数服务未在运行")
+    expect(listed).to_contain_text("发现乌鸦")
+    expect(open_page("alerts/ended").locator("tbody")).to_contain_text("counter-一-2")
 
 
 def test_a_cameras_fault_is_in_the_language_of_the_page(record, open_page):
@@ -78,9 +115,10 @@ def test_a_rejected_message_is_explained_in_chinese(mqtt_url, open_page):
     [
         ("invalid_field", {"field": ["甲", "乙"], "reason": TOO_LARGE.model_dump()}, "甲、乙：超过 5 字节"),
         ("invalid_field", {"field": 1 / 3, "reason": [TOO_LARGE.model_dump(), None]}, "0.333：超过 5 字节、未知"),
+        ("pydantic.literal_error", {"expected": "'a', 'b' or 'c'"}, "应为以下之一：'a'、'b'、'c'"),
         ("from.a_newer_barn", {}, "原始信息：“The English”"),
     ],
-    ids=["nested", "a list", "an unknown code"],
+    ids=["nested", "a list", "choices", "an unknown code"],
 )
 def test_a_coded_sentence_is_worded_from_its_values(open_page, code, values, chinese):
     page = open_page("barn", language="zh")

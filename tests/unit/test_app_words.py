@@ -10,10 +10,12 @@ import pytest
 from pydantic_core import ErrorType
 
 import trapnest_api
+from trapnest.breeding.species import SPECIES_FACTS
 from trapnest.messages import AdviceCode, FaultCode, Visit
 from trapnest.picture_faults import WORDING
 from trapnest_api.alerts import rules
 from trapnest_counter.counter import METHODS, Counter
+from trapnest_host.services import SERVICES
 from trapnest_sim.flock import SCENARIOS, SimulatedSeason
 
 PACKAGE = Path(trapnest_api.__file__).parent
@@ -59,6 +61,11 @@ def test_every_kind_of_alert_has_a_label_and_a_sentence(kind):
 def test_every_alert_that_the_rules_make_is_among_the_kinds_that_jobs_end():
     source = Path(rules.__file__).read_text(encoding="utf-8")
     assert set(re.findall(r'Alert\(\s*"(\w+)"', source)) <= set(ALERT_KINDS)
+
+
+def test_every_service_and_species_has_a_chinese_name():
+    codes = {f"service.{name}" for name in SERVICES} | {f"species.{name}" for name in SPECIES_FACTS}
+    assert codes <= CHINESE_TEXTS.keys()
 
 
 def test_every_translated_check_of_pydantic_exists():

@@ -1,5 +1,5 @@
 // What needs a person now, and what has ended.
-import { api, badge, button, card, empty, h, heading, href, known, may, moment, pagedTable, t, tabs } from "../shell/kit.js";
+import { api, authorName, badge, button, card, empty, h, heading, href, known, may, moment, pagedTable, t, tabs } from "../shell/kit.js";
 import { alertText } from "./text.js";
 
 const SHOWN = 100;
@@ -34,7 +34,7 @@ function alertCard(alert, page) {
     h("p", alertText(alert)),
     h(".actions",
       alert.acknowledged
-        ? h("small", `${alert.acknowledged_by || t("site_token")} · ${moment(alert.acknowledged)}`)
+        ? h("small", `${authorName(alert.acknowledged_by) || t("site_token")} · ${moment(alert.acknowledged)}`)
         : may("worker") && button(t("alerts.acknowledge"), acknowledge),
       alert.facts.bird && h("a.button.quiet", { href: href(["flock", alert.facts.bird]) }, t("alerts.her_record")),
       (alert.facts.zone || alert.facts.deterrent) && h("a.button.quiet", { href: href(["wildlife", alert.facts.barn]) }, t("nav.wildlife")),

@@ -1,4 +1,4 @@
-import { codedField, codedMessage, day, language, t, told } from "../shell/kit.js";
+import { codedField, codedMessage, day, language, serviceName, speciesName, t, told } from "../shell/kit.js";
 import { valueName } from "../sensors/cards.js";
 
 /** In the reader's language where its kind is known, and otherwise quoted as it was raised. */
@@ -6,6 +6,8 @@ export function alertText({ kind, facts, text }) {
   const advice = told("picture", { code: facts.fault }, "");
   const values = { ...facts, day: day(facts.day), advice, detail: codedField(facts, "detail") };
   if (kind === "disk_filling" && facts.place === "office") values.place = t("alerts.office");
+  if (kind === "service_down") values.service = serviceName(facts.service);
+  if (kind === "wild_bird") values.species = speciesName(facts.species);
   if (kind.startsWith("sensor_") && language !== "en") values.name = valueName(facts.name);
   return codedMessage("alert", { code: kind, values, text });
 }

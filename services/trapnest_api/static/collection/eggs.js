@@ -1,6 +1,6 @@
 // Eggs that have their codes.
 import {
-  api, apiUrl, badge, card, facts, field, filters, form, go, h, heading, href, icon, may, moment, notice, number, pagedTable, t, toast,
+  api, apiUrl, authorName, badge, card, facts, field, filters, form, go, h, heading, href, icon, may, moment, notice, number, pagedTable, t, toast,
 } from "../shell/kit.js";
 import { dam, fitness } from "./dams.js";
 import { label } from "./labels.js";
@@ -22,7 +22,7 @@ export async function collected(page, id) {
   return [
     heading(place(collection), backToRound(barn)),
     h(".sheet", h(".stack",
-      notice(t("collection.recorded", { n: collection.taken, left: collection.left, name: collection.author, time: moment(collection.time) }), "good"),
+      notice(t("collection.recorded", { n: collection.taken, left: collection.left, name: authorName(collection.author), time: moment(collection.time) }), "good"),
       page.query.changed && notice(t("collection.changed"), "bad"),
       h("ol.egg-list", eggs.map((egg) => h("li.egg", { class: egg.fit && "fit" },
         h("b.number", egg.number ?? "+"),

@@ -1,5 +1,5 @@
 // #/setup lists the barns, and #/setup/BARN/CAMERA is one camera.
-import { api, apiUrl, ask, badge, button, card, codedField, field, fill, formDialog, go, h, heading, href, icon, list, moment, notice, t, table } from "../shell/kit.js";
+import { api, apiUrl, ask, authorName, badge, button, card, codedField, field, fill, formDialog, go, h, heading, href, icon, list, moment, notice, serviceName, t, table } from "../shell/kit.js";
 import { cameraFields, cameraPage } from "./camera.js";
 import { lineEntries } from "./readers.js";
 import { changed, entry, fileNotice, freeName, inBarn, nameField, removeButton } from "./site.js";
@@ -29,9 +29,9 @@ export default async function (page) {
 function uptake({ services, version }, barn) {
   const own = services.filter((each) => each.barn === barn.id);
   const [refusing, late] = [own.filter((each) => each.fault), own.filter((each) => each.version < version)];
-  if (refusing.length) return refusing.map((each) => notice(t("setup.refused", { service: each.service, fault: codedField(each, "fault") }), "bad"));
+  if (refusing.length) return refusing.map((each) => notice(t("setup.refused", { service: serviceName(each.service), fault: codedField(each, "fault") }), "bad"));
   if (!own.length) return badge(t("setup.unheard"), "warn");
-  return late.length ? badge(t("setup.late", { services: list(late.map((each) => each.service)) }), "warn") : badge(t("setup.in_use"), "good");
+  return late.length ? badge(t("setup.late", { services: list(late.map((each) => serviceName(each.service))) }), "warn") : badge(t("setup.in_use"), "good");
 }
 
 function barnCard(page, standing, barn, uptake) {
@@ -79,7 +79,7 @@ function farmCard(page, { site, version: newest }, versions) {
   const columns = [
     { label: t("setup.version"), cell: (row) => String(row.version) },
     { label: t("setup.when"), cell: (row) => moment(row.time) },
-    { label: t("setup.by"), cell: (row) => row.author ?? t("setup.site_file") },
+    { label: t("setup.by"), cell: (row) => authorName(row.author) ?? t("setup.site_file") },
     { label: "", numeric: true, cell: ({ version }) => (version === newest ? "" : button(t("setup.restore"), restore(version), "quiet small")) },
   ];
   return card(t("setup.farm"),

@@ -1,11 +1,13 @@
 // Speaks to the API. A refusal is thrown as a Refused, whose message is in the reader's language.
 import { codedMessage } from "./coded-text.js";
 import { queryString } from "./dom.js";
-import { known, t } from "./words.js";
+import { known, language, t } from "./words.js";
 
 export class Refused extends Error {
   constructor(status, problem) {
-    super(problem.detail || known(`error.${problem.code}`) ? codedMessage("error", { ...problem, text: problem.detail }) : t("error.server"));
+    // The API names an invalid field in English, so another language gives the reason alone. A form adds its label.
+    const code = problem.code === "invalid" && language !== "en" ? "input" : problem.code;
+    super(problem.detail || known(`error.${problem.code}`) ? codedMessage("error", { ...problem, code, text: problem.detail }) : t("error.server"));
     Object.assign(this, { status, code: problem.code, values: problem.values ?? {} });
   }
 }

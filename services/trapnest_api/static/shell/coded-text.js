@@ -2,6 +2,7 @@
 //
 // A coded sentence is `{ text, code, values }`. An English page shows its `text`. A Chinese page fills in the template
 // that has its code in texts/*.zh.json. A sentence with no template is shown as a quotation in a Chinese frame.
+import { authorName } from "./authors.js";
 import { duration } from "./times.js";
 import { known, language, list, t } from "./words.js";
 
@@ -10,6 +11,9 @@ import { known, language, list, t } from "./words.js";
 const CODED_SUFFIX = "_coded";
 const PLACEHOLDER = /\{(\w+)\}/g;
 const MAX_DECIMALS = 3;
+// pydantic gives its choices only as one English phrase: 'a', 'b' or 'c'.
+const CHOICE_CODES = ["pydantic.enum", "pydantic.literal_error"];
+const CHOICE_SEPARATOR = /, | or /;
 
 /** @type {Map<string, string>} */
 let templates = new Map();
@@ -30,7 +34,16 @@ export function codedText({ text, code, values = {} }) {
   if (language === "en") return text;
   const template = templates.get(code ?? "");
   if (template === undefined) return t("untranslated", { text });
-  return template.replace(PLACEHOLDER, (_, name) => valueText(name, values[name + CODED_SUFFIX] ?? values[name]));
+  const filling = CHOICE_CODES.includes(code ?? "") ? withChoicesListed(values) : values;
+  return template.replace(PLACEHOLDER, (_, name) => valueText(name, filling[name + CODED_SUFFIX] ?? filling[name]));
+}
+
+/**
+ * Returns the template that has this code. There is none in English.
+ * @param {string} code
+ */
+export function templateOf(code) {
+  return templates.get(code);
 }
 
 /**
@@ -60,12 +73,21 @@ export function codedMessage(prefix, sentence) {
 }
 
 /**
- * Words any sentences within a value, and leaves the rest as it is.
+ * @param {Record<string, unknown>} values
+ * @returns {Record<string, unknown>}
+ */
+function withChoicesListed(values) {
+  return { ...values, expected: String(values.expected).split(CHOICE_SEPARATOR) };
+}
+
+/**
+ * Words any sentences and authors within a value, and leaves the rest as it is.
  * @param {unknown} value
  * @returns {unknown}
  */
 function wordSentences(value) {
   if (Array.isArray(value)) return value.map(wordSentences);
+  if (typeof value === "string") return authorName(value);
   return isSentence(value) ? codedText(value) : value;
 }
 
@@ -80,7 +102,7 @@ function valueText(name, value) {
   if (isSentence(value)) return codedText(value);
   if (typeof value === "boolean") return t(value ? "yes" : "no");
   if (typeof value === "number") return numberText(name, value);
-  return String(value);
+  return authorName(String(value));
 }
 
 /**

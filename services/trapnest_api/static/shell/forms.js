@@ -39,8 +39,13 @@ export function form(fields, submit, label = t("save")) {
 
 /** The API names an invalid field in English, so a page in another language puts the field's label in its place. */
 function namedByLabel(form, { code, values }) {
-  if (language === "en" || code !== "invalid") return null;
-  const label = form.elements.namedItem(values.field)?.closest?.("label")?.firstChild.textContent;
+  if (language === "en") return null;
+  if (code === "site_invalid" && values.reason_coded?.code === "invalid_field") {
+    // Its field is a path in the site file, such as barns.0, and the form already shows which part is meant.
+    return codedMessage("error", { code, values: values.reason_coded.values });
+  }
+  if (code !== "invalid") return null;
+  const label = form.elements.namedItem(values.field.split(".")[0])?.closest?.("label")?.firstChild.textContent;
   return label ? codedMessage("error", { code, values: { ...values, field: label } }) : null;
 }
 

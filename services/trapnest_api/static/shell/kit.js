@@ -1,5 +1,6 @@
 // All that a page needs from the shell.
 export * from "./api.js";
+export * from "./authors.js";
 export * from "./barns.js";
 export * from "./birds.js";
 export * from "./charts.js";
@@ -7,6 +8,7 @@ export * from "./coded-text.js";
 export * from "./dom.js";
 export * from "./forms.js";
 export * from "./icons.js";
+export * from "./names.js";
 export * from "./parts.js";
 export * from "./session.js";
 export * from "./tables.js";

@@ -1,7 +1,7 @@
 // The zones and deterrents now, the hours at which wild birds come, and each sighting.
 import {
   COLORS, api, apiUrl, ask, badge, barChart, barnTabs, button, card, chosenBarn, codedField, dialog, duration, empty, fill, h, heading, href, isoDay, list, may,
-  moment, now, number, pagedTable, recent, secondsBetween, stat, stats, t, tabs, toast, useStyles,
+  moment, now, number, pagedTable, recent, secondsBetween, speciesName, stat, stats, t, tabs, toast, useStyles,
 } from "../shell/kit.js";
 import { nestPicture } from "../shell/pictures.js";
 
@@ -46,9 +46,9 @@ const zones = (rows) => rows.length > 0 && card(t("wildlife.zones"), rows.map(({
   id,
   said ? badge(t(`wildlife.${said.state}`), ZONE_TONES[said.state]) : badge(t("wildlife.unheard"), "bad"),
   [
-    `${list(species)} · ${list(hours)}`,
+    `${list(species.map(speciesName))} · ${list(hours)}`,
     said?.cause && `${t(`wildlife.cause_${said.cause}`)} ${codedField(said, "detail")}`,
-    said?.others.length > 0 && t("wildlife.others", { names: said.others }),
+    said?.others.length > 0 && t("wildlife.others", { names: said.others.map(speciesName) }),
   ],
 )));
 
@@ -111,8 +111,8 @@ function byHour(hours) {
 
 function portrait({ picture, species, start }) {
   if (!picture) return h("small", t("no_picture"));
-  const enlarge = () => dialog(`${species} · ${moment(start)}`, nestPicture(picture, [picture], species));
-  return button(h("img", { src: picture.url, alt: species, loading: "lazy" }), enlarge, "portrait");
+  const enlarge = () => dialog(`${speciesName(species)} · ${moment(start)}`, nestPicture(picture, [picture], speciesName(species)));
+  return button(h("img", { src: picture.url, alt: speciesName(species), loading: "lazy" }), enlarge, "portrait");
 }
 
 function outcome({ left, left_after_s: afterS, start, end }) {
@@ -129,7 +129,7 @@ const response = ({ fired, firings, withheld }) => (fired
 const lines = (...children) => h(".lines", children);
 const COLUMNS = [
   { label: "", cell: portrait },
-  { label: t("wildlife.seen"), cell: (row) => lines(recent(row.start), h("small", `${row.species}${row.birds > 1 ? ` ×${row.birds}` : ""} · ${row.zone}`)) },
+  { label: t("wildlife.seen"), cell: (row) => lines(recent(row.start), h("small", `${speciesName(row.species)}${row.birds > 1 ? ` ×${row.birds}` : ""} · ${row.zone}`)) },
   { label: t("wildlife.deterrent"), cell: (row) => lines(response(row) ?? t("wildlife.not_fired")) },
   { label: t("wildlife.did_leave"), cell: (row) => lines(outcome(row)) },
 ];
