@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import jinja2
 
-from trapnest.atomic_file import atomic_write
 from trapnest.messages import Gap, Visit
 from trapnest_cli.analysis.picture_spool import PictureSpool
+from trapnest_cli.output_file import open_output
 
 TICK_STEPS_S = (5, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 10800)
 MAX_TICKS = 10  # more labels would overlap
@@ -85,7 +85,7 @@ def write_report(
         notes=notes,
     )
     path = folder / "report.html"
-    with atomic_write(path) as file:
+    with open_output(path) as file:
         file.write(page.encode())
     return path
 

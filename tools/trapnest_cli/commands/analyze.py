@@ -11,7 +11,6 @@ from typing import get_args
 
 import cv2
 
-from trapnest.atomic_file import atomic_write
 from trapnest.errors import InputError
 from trapnest.messages import FaultCode
 from trapnest.site import Barn, Camera, Site, load_site
@@ -26,8 +25,9 @@ from trapnest_cli.analysis.report import write_report
 from trapnest_cli.analysis.second_pass import SecondPass
 from trapnest_cli.analysis.tag_file import read_tag_file
 from trapnest_cli.options import add_method_argument, add_quick_argument
+from trapnest_cli.output_file import open_output
 from trapnest_cli.parallel import WORKERS
-from trapnest_cli.visit_summary import summarise_visits
+from trapnest_cli.visit_output import summarise_visits, write_visits
 from trapnest_counter.counter import METHODS
 from trapnest_detector.adaptation.offline import OfflineRefiner
 
@@ -71,18 +71,18 @@ def run(args: Namespace) -> None:
         first_pass = FirstPass(site, barn, camera, model, args.method, journal, args.ignore)
         first_pass.expect(reads)
         notes = _play_footage(args, first_pass)
-        with atomic_write(args.out / "looks.csv") as looks_file:
+        with open_output(args.out / "looks.csv") as looks_file:
             looks_csv = io.TextIOWrapper(looks_file, newline="", encoding="utf-8", errors="replace")
             count = SecondPass(site, barn, camera, args.method, pictures, looks_csv)
             count.play(journal, OfflineRefiner(first_pass.learner))
-            looks_csv.detach()  # flushes the text, and leaves the file for `atomic_write` to close
+            looks_csv.detach()  # flushes the text, and leaves the file for `open_output` to close
 
         notes += count.unknown.notes()
         notes += first_pass.notes()
         if args.tags and not first_pass.reads_used:
             notes.append(f"No read in {args.tags} is from these nests during this footage. Check its times and zone.")
-        count.table.write(args.out / "visits.csv", site.zone)
         visits = count.table.visits()
+        write_visits(args.out / "visits.csv", visits, site.zone)
         report = write_report(
             args.out, args.input.resolve().name, visits, count.gaps.values(), pictures, site.zone, notes
         )

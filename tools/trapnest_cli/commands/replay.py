@@ -11,7 +11,7 @@ from trapnest.recording import Recording
 from trapnest.site import load_site
 from trapnest.visit_table import VisitTable
 from trapnest_cli.options import add_method_argument
-from trapnest_cli.visit_summary import summarise_visits
+from trapnest_cli.visit_output import summarise_visits, write_visits
 from trapnest_counter.counter import METHODS, Counter
 
 
@@ -42,7 +42,7 @@ def run(args: Namespace) -> None:
         print(f"{mismatch}. Their messages were ignored.", file=sys.stderr)
     _warn_of_damage(recording)
     path = args.out / "visits.csv"
-    table.write(path, site.zone)
+    write_visits(path, visits, site.zone)
     print(f"{recording.lines:,} messages: {summarise_visits(visits)}. Wrote {path}")
 
 

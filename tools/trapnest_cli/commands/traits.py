@@ -3,14 +3,12 @@
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections import defaultdict
-from contextlib import AbstractContextManager
 from datetime import UTC, date
 from functools import cache
 from pathlib import Path
-from typing import BinaryIO, get_args
+from typing import get_args
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from trapnest.atomic_file import atomic_write
 from trapnest.breeding.bird import DETAIL_COLUMNS, Bird
 from trapnest.breeding.files.bird_file import BirdFile
 from trapnest.breeding.files.egg_file import EggFile
@@ -26,6 +24,7 @@ from trapnest.errors import InputError
 from trapnest.spreadsheets import csv_file, xlsx_file
 from trapnest.tables import MAX_BYTES
 from trapnest.times import parse_date
+from trapnest_cli.output_file import open_output
 
 MAX_REMARKS_SHOWN = 25  # for one file: about a screenful
 _OPTION_HINTS = {
@@ -128,16 +127,8 @@ def _write_table(path: Path, traits_by_bird: dict[Bird, Traits]) -> None:
     else:
         chunks = csv_file(TABLE_COLUMNS, rows, UTC)
     path.parent.mkdir(parents=True, exist_ok=True)
-    with _open_output(path) as file:
+    with open_output(path) as file:
         file.writelines(chunks)
-
-
-def _open_output(path: Path) -> AbstractContextManager[BinaryIO]:
-    """Replaces an ordinary file atomically. A link, a pipe or a device, such as /dev/stdout, is written through."""
-    is_special = path.is_symlink() or (path.exists() and not path.is_file())
-    if is_special:
-        return path.open("wb")
-    return atomic_write(path)
 
 
 def _read_bytes(path: Path) -> bytes:

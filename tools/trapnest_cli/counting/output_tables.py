@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC
 from pathlib import Path
 
-from trapnest.atomic_file import atomic_write
 from trapnest.errors import InputError
 from trapnest.spreadsheets import spreadsheet_csv_file
 from trapnest_cli.counting.orchard_count import OrchardCount
 from trapnest_cli.counting.tile_size import WHOLE_PHOTO_PX
 from trapnest_cli.counting.totals import FruitTotal, total_of
+from trapnest_cli.output_file import open_output
 
 # Each table's first columns, which are the same for any model. They tell a table of ours from one of the user's.
 _LEADING_COLUMNS = {
@@ -49,7 +49,7 @@ def write_tables(count: OrchardCount, out: Path) -> list[str]:
     for name, (further_columns, lines) in tables.items():
         if lines:
             columns = [*_LEADING_COLUMNS[name], *further_columns]
-            with atomic_write(out / name) as file:
+            with open_output(out / name) as file:
                 file.writelines(spreadsheet_csv_file(columns, map(_printable_cells, lines), UTC))
             written.append(name)
         else:

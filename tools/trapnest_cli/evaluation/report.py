@@ -6,10 +6,10 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader
 
-from trapnest.atomic_file import atomic_write
 from trapnest.vision.scoring import ClassScore, DetectionScores
 from trapnest_cli.evaluation.conditions import OVERALL
 from trapnest_cli.evaluation.gallery import GalleryPicture
+from trapnest_cli.output_file import open_output
 
 SCORE_HEADINGS = ("Labels", "Found", "AP50", "AP50-95", "Precision", "Recall", "F", "Count error", "Exact count")
 _NAME_COLUMNS = 2  # the text's first columns are aligned to the left, and its figures to the right
@@ -59,9 +59,9 @@ class Evaluation:
         folder.mkdir(parents=True, exist_ok=True)
         conditions = {name: _scores_as_json(scores) for name, scores in self.conditions.items()}
         document = {"version": 1, **vars(self), "conditions": conditions}
-        with atomic_write(folder / "scores.json") as file:
+        with open_output(folder / "scores.json") as file:
             file.write(json.dumps(document, indent=2).encode())
-        with atomic_write(folder / "report.html") as file:
+        with open_output(folder / "report.html") as file:
             file.write(self._page(gallery).encode())
 
     def _page(self, gallery: list[GalleryPicture]) -> str:

@@ -1,0 +1,39 @@
+"""Opens the files that commands write for the user, who may have linked, shared or protected them."""
+
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from trapnest.atomic_file import atomic_write
+
+
+@contextmanager
+def open_output(path: Path) -> Iterator[BinaryIO]:
+    """Yields a file that replaces `path` atomically, and keeps its permissions.
+
+    Where a new file could not stand for the old one, `path` itself is opened. So a link or a device such as /dev/stdout
+    is written through, another user's file stays theirs, and a read-only file or folder is refused by its own name.
+    """
+    if not _is_replaceable(path):
+        with path.open("wb") as file:
+            yield file
+        return
+    with atomic_write(path) as file:
+        if path.exists():
+            with suppress(PermissionError):  # a memory stick's file system may have no permissions
+                os.fchmod(file.fileno(), stat.S_IMODE(path.stat().st_mode))
+        yield file
+
+
+def _is_replaceable(path: Path) -> bool:
+    if path.is_symlink() or not os.access(path.parent, os.W_OK):
+        return False
+    if not path.exists():
+        return True
+    status = path.stat()
+    is_plain_file = stat.S_ISREG(status.st_mode) and status.st_nlink == 1
+    is_ours = status.st_uid == os.geteuid() and status.st_gid == os.getegid()
+    return is_plain_file and is_ours and os.access(path, os.W_OK)
