@@ -9,6 +9,7 @@ from http.client import HTTPConnection
 from typing import BinaryIO
 
 import psutil
+from psycopg import Connection
 from psycopg.types.json import Json
 
 from benchmarks.local_servers import BenchmarkServers, local_servers
@@ -68,15 +69,19 @@ def idle_share(servers: BenchmarkServers) -> float:
     return servers.cpu_since_s(before_s)["connector"] / IDLE_S
 
 
+def store_site(record: Connection, version: int, webhooks: list[dict[str, str]]) -> None:
+    document = {"timezone": "UTC", "barns": [{"id": "north"}], "webhooks": webhooks}
+    record.execute("INSERT INTO site_versions (version, site) VALUES (%s, %s)", [version, Json(document)])
+
+
 def measure_drain_s(servers: BenchmarkServers, receiver: MinimalReceiver, events: int) -> float:
     """Records a backlog, adds a webhook to the site, and returns how long the connector takes to deliver it all."""
     webhook = {"url": f"http://127.0.0.1:{receiver.port}/", "secret": "whsec_" + "A" * 32}
-    document = {"timezone": "UTC", "barns": [{"id": "north"}], "webhooks": [webhook]}
     with store.connect(servers.urls["postgres_url"]) as record:
         record.execute(_VISITS, [events])
         before_s = servers.cpu_s()
         began_s = time.monotonic()
-        record.execute("INSERT INTO site_versions (version, site) VALUES (1, %s)", [Json(document)])
+        store_site(record, 2, [webhook])
         while len(receiver.message_ids) < events:
             time.sleep(0.1)
         took_s = time.monotonic() - began_s
@@ -92,6 +97,9 @@ def main() -> None:
     events = parser.parse_args().events
     receiver = MinimalReceiver()
     with local_servers() as servers:
+        with store.connect(servers.urls["postgres_url"]) as record:
+            store.migrate(record)
+            store_site(record, 1, [])  # the connector does not start work until there is a site
         servers.start("connector")
         print(f"With no destination: {idle_share(servers):.2%} of a core", flush=True)
         took_s = measure_drain_s(servers, receiver, events)
