@@ -106,14 +106,16 @@ class StrongStage:
         provenance = {"steps": loop.stats.steps, "data": self._request.dataset_names}
         self._format = self._format.model_copy(update={"training": provenance})
         network = loop.best.cpu()
-        time_limit_s = VALIDATION_SHARE * budget_s
+        validation_s = VALIDATION_SHARE * budget_s
+        deadline_s = time.monotonic() + validation_s
         if validation.shows_nests and self._initial.thresholds:
-            network = self._averaged_with_start(quick, network, self._initial.thresholds, time_limit_s / 2)
-        return self._export(quick, network, validation, time_limit_s)
+            network = self._averaged_with_start(quick, network, self._initial.thresholds, validation_s / 2)
+        return self._export(quick, network, validation, deadline_s - time.monotonic())
 
     def _averaged_with_start(
         self, quick: onnx.ModelProto, tuned: Network, thresholds: list[float], time_limit_s: float
     ) -> Network:
+        """Returns an average of the tuned and the initial network. The time limit is for each one tried."""
         images = self._config.training_set.train
         chosen = np.random.default_rng(self._request.seed).permutation(len(images))[:FIT_CHECK_PICTURES]
         samples = [images[index].load() for index in chosen]
@@ -170,7 +172,15 @@ class StrongStage:
         if not training_set.shows_nests:
             return self._config
         shipped = Model.load(threads=self._hardware.threads)
-        return replace(self._config, training_set=ignore_unlabelled_slivers(training_set, shipped, time_limit_s))
+        steps = self._request.steps
+        deadline_s = time.monotonic() + time_limit_s
+
+        def should_continue(searched: int) -> bool:
+            if steps:  # such a run must give the same model on a slow machine, so it searches a picture for each step
+                return searched < steps
+            return time.monotonic() < deadline_s
+
+        return replace(self._config, training_set=ignore_unlabelled_slivers(training_set, shipped, should_continue))
 
     def _export(
         self, quick: onnx.ModelProto, network: Network, validation: ValidationSet, time_limit_s: float

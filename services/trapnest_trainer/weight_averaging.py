@@ -26,6 +26,7 @@ def closest_that_fits(
 
 
 def averaged(initial: Network, tuned: Network, tuned_share: float) -> Network:
+    """Returns a new network whose weights and batch-norm statistics lie between those of the two."""
     initial_weights = initial.state_dict()
     weights = tuned.state_dict()
     for name, tensor in weights.items():

@@ -14,7 +14,9 @@ from hypothesis import strategies as st
 from trapnest.errors import InputError
 from trapnest.messages import Box
 from trapnest.vision.datasets import Dataset, Label, LabelledPicture
+from trapnest.vision.model import Model
 from trapnest.vision.native import NativeFormat
+from trapnest_trainer.config import TrainConfig
 from trapnest_trainer.data.geometric_augmentation import GeometricAugmentation, random_window
 from trapnest_trainer.data.photometric_augmentation import jitter_camera
 from trapnest_trainer.data.sample import TrainingSample
@@ -22,11 +24,14 @@ from trapnest_trainer.data.slivers import ignore_unlabelled_slivers
 from trapnest_trainer.data.training_image import TrainingImage
 from trapnest_trainer.data.training_set import build_training_set
 from trapnest_trainer.data.validation_split import hold_out, near_duplicate_groups
+from trapnest_trainer.hardware import TrainingHardware
 from trapnest_trainer.recipes import RECIPES
+from trapnest_trainer.request import TrainRequest
 from trapnest_trainer.scenes.canvas import SceneCanvas
 from trapnest_trainer.scenes.generator import NestSceneGenerator, SceneClasses
 from trapnest_trainer.scenes.lighting import DirectionalLight
 from trapnest_trainer.scenes.sprites import RgbaSprite
+from trapnest_trainer.strong_stage import StrongStage
 from trapnest_trainer.thread_governor import ThreadGovernor
 from trapnest_trainer.weight_averaging import closest_that_fits
 
@@ -156,7 +161,8 @@ def test_a_sliver_that_has_no_label_is_ignored_and_a_false_egg_far_from_the_heap
     picture = training_set.train[0].picture._replace(boxes=tuple(Label("egg", box) for box in heap))
     found = [Box(label="egg", score=0.8, box=box) for box in (*heap, sliver, crumb)]
     model = SimpleNamespace(detect_whole=lambda *_: [found])
-    (photo,) = ignore_unlabelled_slivers(replace(training_set, train=[TrainingImage(picture, (0, 0))]), model, 60).train
+    training_set = replace(training_set, train=[TrainingImage(picture, (0, 0))])
+    (photo,) = ignore_unlabelled_slivers(training_set, model, lambda _: True).train
     sample = photo.load()
     assert sample.ignored[:, :4] / np.tile(sample.size, 2) == pytest.approx(np.array([sliver]))
 
@@ -199,3 +205,19 @@ def test_a_few_pictures_move_the_weights_only_as_far_as_it_takes_to_fit_them(pic
     network, _ = closest_that_fits(initial, tuned, pictures, lambda each: float(each.weight.item() >= needed))
     assert network.weight.item() == pytest.approx(share)
     assert (initial.weight.item(), tuned.weight.item()) == (0, 1)
+
+
+@pytest.mark.parametrize(("steps", "searched"), [(2, 2), (None, 0)])
+def test_a_run_of_so_many_steps_searches_the_same_heaps_however_slow_the_machine(
+    tmp_path, monkeypatch, steps, searched
+):
+    training_set = build_training_set([one_picture_set(tmp_path, "egg")], False, np.random.default_rng(0))
+    heap = (Label("egg", (0.4, 0.4, 0.5, 0.5)), Label("egg", (0.48, 0.4, 0.58, 0.5)))
+    image = TrainingImage(training_set.train[0].picture._replace(boxes=heap), (0, 0))
+    config = TrainConfig(replace(training_set, train=[image] * 3), FORMAT, RECIPES["quick"], 0, 1)
+    request = TrainRequest([tmp_path], tmp_path / "model.onnx", steps=steps)
+    stage = StrongStage(request, config, TrainingHardware.detect(1), print)
+    shipped = SimpleNamespace(detect_whole=lambda *_: [[Box(label="egg", score=0.8, box=(0.4, 0.36, 0.5, 0.42))]])
+    monkeypatch.setattr(Model, "load", lambda **_: shipped)
+    images = stage._config_ignoring_slivers(time_limit_s=0).training_set.train
+    assert len([image for image in images if image.ignored]) == searched

@@ -4,7 +4,7 @@ People often leave out an egg that shows only as a sliver. Taught as straw, one 
 knows of them all.
 """
 
-import time
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import combinations
 
@@ -19,13 +19,16 @@ MIN_SCORE = 0.1  # low, since ignoring a piece of straw costs less than teaching
 LABELLED_IOU = 0.5  # a detection that overlaps a label this much is that label's egg
 
 
-def ignore_unlabelled_slivers(training_set: TrainingSet, model: Model, time_limit_s: float) -> TrainingSet:
-    """Runs the model over the training images that show a heap, for as long as it is allowed."""
-    deadline_s = time.monotonic() + time_limit_s
+def ignore_unlabelled_slivers(
+    training_set: TrainingSet, model: Model, should_continue: Callable[[int], bool]
+) -> TrainingSet:
+    """Runs the model over the training images that show a heap. `should_continue` is given how many are done."""
+    searched = 0
     train = []
     for image in training_set.train:
-        if _shows_a_heap(image) and time.monotonic() < deadline_s:
+        if _shows_a_heap(image) and should_continue(searched):
             image = replace(image, ignored=_unlabelled_slivers(image, model))
+            searched += 1
         train.append(image)
     return replace(training_set, train=train)
 
