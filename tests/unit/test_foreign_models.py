@@ -109,6 +109,6 @@ def test_a_page_can_translate_every_part_of_why_a_model_was_refused(tmp_path):
         Model.load(tmp_path / "none.onnx")
     with pytest.raises(InputError) as ambiguous:
         Model.load(write_model(tmp_path / "m.onnx", "yolo26"))
-    assert codes_within(coded_error(missing.value)) == {"model.unreadable", "vision.file_missing", "model.name_a_file"}
+    assert codes_within(coded_error(missing.value)) == {"model.unreadable", "system.no_such_file", "model.name_a_file"}
     assert codes_within(coded_error(ambiguous.value)) >= {"model.which_layout", "model.which_classes"}
     assert "verbatim" not in codes_within(coded_error(ambiguous.value))

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from trapnest.coded_text import coded
 from trapnest.errors import InputError
-from trapnest.vision.file_errors import read_failure
+from trapnest.os_errors import coded_os_error
 from trapnest.vision.runtime import OnnxGraph
 
 ENCODER = "dinov2-small"
@@ -56,6 +56,6 @@ def _load(threads: int) -> OnnxGraph:
             "model.encoder_unreadable",
             "Cannot read {file}: {cause}. Install Trapnest again",
             file=_ENCODER_FILE,
-            cause=read_failure(error),
+            cause=coded_os_error(error),
         )
         raise InputError(reason) from None

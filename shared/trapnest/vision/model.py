@@ -9,9 +9,9 @@ from typing import Self
 from trapnest.coded_text import coded
 from trapnest.errors import InputError
 from trapnest.messages import CONFIDENT_SCORE, Box
+from trapnest.os_errors import coded_os_error
 from trapnest.pixels import Image
 from trapnest.vision.detector import Detector, ModelFormat, SinglePassDetector
-from trapnest.vision.file_errors import read_failure
 from trapnest.vision.native import NativeFormat
 from trapnest.vision.runtime import OnnxGraph
 from trapnest.vision.strong import StrongDetector
@@ -117,7 +117,7 @@ def _read_model_file(path: Path) -> bytes:
             "model.unreadable",
             "Cannot read the model {file}: {cause}. {advice}",
             file=path,
-            cause=read_failure(error),
+            cause=coded_os_error(error),
             advice=advice,
         )
         raise InputError(reason) from None

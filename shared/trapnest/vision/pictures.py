@@ -11,8 +11,8 @@ from PIL.ExifTags import Base
 
 from trapnest.coded_text import CodedText, coded
 from trapnest.errors import InputError
+from trapnest.os_errors import coded_os_error
 from trapnest.pixels import Image
-from trapnest.vision.file_errors import read_failure
 
 PICTURE_SUFFIXES = frozenset({".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".webp", ".tif", ".tiff"})
 MAX_PIXELS = 80_000_000  # above a phone's 64-megapixel photo; 240 MB once decoded
@@ -95,7 +95,7 @@ def _too_large(path: Path) -> CodedText:
 
 def _unreadable(path: Path, error: Exception) -> CodedText:
     if isinstance(error, OSError) and error.strerror:  # Pillow's own errors have none
-        return coded("picture_file.unreadable", "Cannot read {file}: {cause}", file=path, cause=read_failure(error))
+        return coded("picture_file.unreadable", "Cannot read {file}: {cause}", file=path, cause=coded_os_error(error))
     return coded(
         "picture_file.not_a_picture",
         "{file} is not a picture that can be read. Copy it again, or save it as JPEG or PNG",
