@@ -1,4 +1,4 @@
-"""Runs an office and its barn env_files, each as a `trapnest up` of its own with the settings of `trapnest init`."""
+"""Runs an office and its barn boxes, each as a `trapnest up` of its own with the settings of `trapnest init`."""
 
 import csv
 import io
@@ -95,7 +95,7 @@ class SimulatedMachine:
 
 
 class FarmDeployment(NamedTuple):
-    """A running office and its barn env_files, with the link of each barn and a client for the API."""
+    """A running office and its barn boxes, with the link of each barn and a client for the API."""
 
     machines: dict[str, SimulatedMachine]
     """The office, and each barn by its name."""

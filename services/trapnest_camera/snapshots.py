@@ -15,7 +15,7 @@ AT_REST_S = 1  # looks come closer together than this only while something moves
 ROUTINE_S = 900  # so that an egg which the model misses still shows on the collection round
 CLOCK_RESET_S = 600  # a look that is older than the last by more than this means that a clock was set back
 # A token bucket limits a flickering nest to 720 snapshots a day.
-BUCKET_SNAPSHOTS = 12  # snapshots
+BUCKET_SNAPSHOTS = 12
 REFILL_S = 120
 
 

@@ -149,7 +149,7 @@ class ModelRegistry:
 
 
 def _copy_model(original: Path, copy: Path) -> None:
-    """Copies a model, unless that is done. Its answers file goes first, so that no copy is ever without it."""
+    """Copies a model, unless that is done. Its sidecar goes first, so that no copy is ever without it."""
     if copy.exists():
         return
     copy.parent.mkdir(parents=True, exist_ok=True)

@@ -92,7 +92,7 @@ class ZoneModelCache:
     def _synchronise(self, barn: str, path: Path, file: FileRef | None) -> None:
         """Starts or stops a download, so that `path` comes to hold the office's file."""
         if file is None:
-            if path.suffix == ".yaml":  # only an answers file goes; a model that the office has lost stays at work
+            if path.suffix == ".yaml":  # only a sidecar goes; a model that the office has lost stays at work
                 path.unlink(missing_ok=True)
             self._downloads.pop(path, None)
         elif path.exists() and file_ref_of(path.read_bytes()) == file:
