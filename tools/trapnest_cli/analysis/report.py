@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime, time, timedelta, tzinfo
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -90,10 +91,18 @@ def write_report(
     return path
 
 
+def caption_time(time_s: float, visit_start: datetime, zone: tzinfo) -> str:
+    """Returns when a picture was taken, with the date if it is not the visit's, since stills may be days apart."""
+    taken = datetime.fromtimestamp(time_s, zone)
+    if taken.date() == visit_start.astimezone(zone).date():
+        return f"{taken:%H:%M:%S}"
+    return f"{taken:%Y-%m-%d %H:%M:%S}"
+
+
 def _template(zone: tzinfo) -> jinja2.Template:
     environment = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True)
     environment.filters["day_and_time"] = lambda when: when.astimezone(zone).strftime("%Y-%m-%d %H:%M:%S")
-    environment.filters["clock"] = lambda time_s: datetime.fromtimestamp(time_s, zone).strftime("%H:%M:%S")
+    environment.filters["caption_time"] = partial(caption_time, zone=zone)
     return environment.get_template("report.html")
 
 
