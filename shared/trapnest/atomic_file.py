@@ -5,7 +5,7 @@ import os
 import secrets
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -31,17 +31,6 @@ def atomic_write(path: Path, mode: int = ORDINARY) -> Iterator[BinaryIO]:
         _sync_folder(path.parent)
     finally:
         temporary.unlink(missing_ok=True)
-
-
-def open_output(path: Path) -> AbstractContextManager[BinaryIO]:
-    """Opens a file that a user has named for a command's output.
-
-    An ordinary file is replaced atomically. A link, a pipe or a device, such as /dev/stdout, is written through.
-    """
-    is_special = path.is_symlink() or (path.exists() and not path.is_file())
-    if is_special:
-        return path.open("wb")
-    return atomic_write(path)
 
 
 def _remove_leftovers(path: Path) -> None:

@@ -1,12 +1,8 @@
 """Defines `visits.csv`, which is the same from `analyze`, `replay` and the API."""
 
-import csv
-import io
 from collections.abc import Iterable
 from datetime import datetime, tzinfo
-from pathlib import Path
 
-from trapnest.atomic_file import open_output
 from trapnest.messages import Visit
 from trapnest.topics import Event
 
@@ -49,13 +45,3 @@ class VisitTable:
         """Returns the visits that were not retracted, in order of their starts."""
         standing = (visit for visit in self._newest.values() if not visit.retracted)
         return sorted(standing, key=lambda visit: (visit.start, visit.id))
-
-    def write(self, path: Path, zone: tzinfo) -> None:
-        """Writes the table as CSV, with times in the farm's zone."""
-        text = io.StringIO(newline="")
-        writer = csv.writer(text)
-        writer.writerow(COLUMNS)
-        for visit in self.visits():
-            writer.writerow([csv_cell(getattr(visit, column), zone) for column in COLUMNS])
-        with open_output(path) as file:
-            file.write(text.getvalue().encode())

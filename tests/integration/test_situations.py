@@ -30,6 +30,7 @@ from trapnest_camera.context import CameraContext
 from trapnest_camera.sources import stream
 from trapnest_camera.zone_motion_gate import ZoneMotionGate
 from trapnest_cli.main import main
+from trapnest_cli.visit_output import write_visits
 from trapnest_counter.counter import Counter
 from trapnest_host.ports import free_port
 from trapnest_sim.checker import read_visits
@@ -144,7 +145,8 @@ def test_the_hour_that_comes_twice_in_autumn_keeps_both_its_eggs(tmp_path):
     paris, shift = ZoneInfo("Europe/Paris"), datetime(2026, 10, 25, 0, 5, tzinfo=UTC) - DAWN
     nest = Nest().shows(5 * MINUTE).sits(ADA, 30 * MINUTE).shows(30 * MINUTE, 1).sits(BEA, 30 * MINUTE).shows(HOUR, 2)
     local = [moved(event, lambda time: (time + shift).astimezone(paris)) for event in in_order(nest)]
-    Played([topics.decode(event.topic, event.payload) for event in local]).table.write(tmp_path / "visits.csv", paris)
+    played = Played([topics.decode(event.topic, event.payload) for event in local])
+    write_visits(tmp_path / "visits.csv", played.table.visits(), paris)
     visits = read_visits((tmp_path / "visits.csv").read_text())
     assert [(visit.tag, visit.eggs, f"{visit.start + timedelta(seconds=30):%H:%M%z}") for visit in visits] == [
         (ADA, 1, "02:10+0200"),

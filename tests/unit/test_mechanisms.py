@@ -19,7 +19,7 @@ from trapnest.file_transfer import LONGEST_RETRY_S, Download, file_ref_of, read_
 from trapnest.metrics import serve_metrics
 from trapnest.service import connect_redis
 from trapnest.settings import RecorderSettings
-from trapnest.visit_table import VisitTable
+from trapnest_cli.visit_output import write_visits
 from trapnest_host.ports import free_port
 
 
@@ -44,13 +44,13 @@ def test_a_secret_is_private_from_its_first_byte_and_a_killed_writer_s_leftover_
 def test_a_table_of_visits_is_written_through_a_link_and_into_a_pipe(tmp_path):
     link = tmp_path / "latest.csv"
     link.symlink_to("march.csv")
-    VisitTable().write(link, UTC)
+    write_visits(link, [], UTC)
     assert link.is_symlink()
 
     pipe = tmp_path / "pipe"
     os.mkfifo(pipe)
     with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
-        VisitTable().write(pipe, UTC)
+        write_visits(pipe, [], UTC)
         assert reader.read() == (tmp_path / "march.csv").read_bytes()
 
 

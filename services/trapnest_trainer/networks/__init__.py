@@ -2,10 +2,11 @@
 
 To add an architecture:
 
-1. Write a module here with a function `build(spec: NetworkSpec) -> Network`. `nest.py` is the shortest example.
+1. Write a module here with a function `build(spec: NetworkSpec) -> Network`.
 2. Give it a name in `ARCHITECTURES` below. Model files store that name, so it never changes.
 
-Training, export, `--start` and detection then work with it. To add a head, see `trapnest_trainer.networks.heads`.
+Training, export, `--start` and detection then work with it. docs/contributing.md has the
+details, and the steps for a head.
 
 The attribute names of torch modules are the keys of the weights in model files. Renaming one in a released network
 would stop its models from serving as `--start`.

@@ -1,6 +1,7 @@
 """The one table of what Trapnest assumes about each species.
 
-To add a species, name it in `Species` and give it a row in `SPECIES_FACTS`.
+To add a species, name it in `Species` and give it a row in `SPECIES_FACTS`. The Set-up page offers those that
+are in `SPECIES` in its own script.
 """
 
 from dataclasses import dataclass

@@ -1,15 +1,7 @@
 """Works out a bird's traits from her eggs, for the app and for `trapnest traits` alike.
 
-To add a trait:
-
-1. Add its field to `Traits`. The API, the spreadsheets and `trapnest traits` take their columns from there.
-2. Work it out in the `_*_traits` function of its group, or in a new one that `traits_of` calls.
-3. Add a column of the same name to the table `traits`, in a new migration in `trapnest/store/migrations`, and raise
-   `RULES_VERSION`, so that the API works out every bird again.
-4. To rank birds by it, name it in `RankedTrait`, and perhaps in `LESS_IS_BETTER`. To export it for genetic evaluation,
-   name it in `blupf90.TRAITS`. To show it on the pages, name it in the API's `static/records/parts.js`, with its words
-   in the language files beside that.
-5. Define it in docs/reference/traits.md, and add it to the case that `tests/unit/test_traits.py` works by hand.
+A trait is a field of `Traits`, worked out in one of the `_*_traits` functions. docs/contributing.md lists the other
+places that a new one must be named in, and docs/reference/traits.md defines each.
 """
 
 import cmath
