@@ -73,7 +73,7 @@ SITUATIONS = {
         "after_a_restart_a_nest_is_known_and_a_retained_read_is_no_new_visit"
     ],
     "The disk fills despite retention by age": ["a_filling_disk_costs_the_oldest_pictures_and_no_visit"],
-    "An RS-485 adapter echoes": ["an_adapters_echo_is_not_taken_for_a_readers_word"],
+    "An RS-485 adapter echoes": ["an_adapters_echo_is_not_taken_for_a_readers_reply"],
     "A late reply is taken for the next unit's": ["a_late_reply_does_not_put_her_in_the_next_nest"],
     "A dead unit costs a healthy one its poll": ["dead_readers_cost_the_living_no_poll"],
     "Training and ONNX pad differently": ["the_exported_graph_agrees_with_torch_at_any_size"],

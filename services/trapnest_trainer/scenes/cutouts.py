@@ -100,6 +100,7 @@ def _largest_foreground(image: Array) -> Array:
     background_model = np.zeros((1, 65))
     foreground_model = np.zeros((1, 65))
     unused_rect = (0, 0, 1, 1)
+    cv2.setRNGSeed(0)  # GrabCut starts its colour clusters at random, and a seeded run must be repeatable
     cv2.grabCut(
         image, labels, unused_rect, background_model, foreground_model, GRABCUT_ITERATIONS, cv2.GC_INIT_WITH_MASK
     )
