@@ -4,6 +4,7 @@ import re
 from datetime import UTC, datetime
 
 import pytest
+import yaml
 from playwright.sync_api import expect
 
 from tests.nests import ADA, sat
@@ -52,6 +53,12 @@ def test_a_refused_set_up_gives_no_path_in_the_site_file(api, open_page):
     page.fill("[name=port]", "/dev/9")
     page.get_by_role("button", name="保存").click()
     expect(page.get_by_role("alert")).to_contain_text("无法保存：线路的端口重复")
+
+
+def test_a_site_files_fault_lists_its_choices_in_chinese(site_file, open_page):
+    page = open_page("setup", language="zh")
+    site_file.write_text(yaml.safe_dump(yaml.safe_load(site_file.read_text()) | {"species": "emu"}))
+    expect(page.locator("#page")).to_contain_text("应为以下之一：'goose'、'duck'、'chicken'、'turkey'、'quail'")
 
 
 def test_the_sites_token_as_an_author_is_named_in_chinese(record, api, open_page):
