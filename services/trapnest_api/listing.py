@@ -101,10 +101,12 @@ class Listing:
 
     def _csv_file(self, filters: BaseModel, context: AppContext) -> StreamingResponse:
         query = self.query(filters, context.site)
-        ordered = Query(f"SELECT * FROM ({query.sql}) listed ORDER BY {', '.join(self.key)}", query.parameters)
-        batches = context.database.batches(ordered)
-        first_batch = next(batches, [])  # fetched now, so that a failure is an error and not an empty file
         columns = self.columns or [name for name in self.row.model_fields if not name.endswith("_coded")]
+        # Parsing the JSON columns, which no file has, would take longer than all the rest.
+        selected = "*" if self.complete_row else ", ".join(f'"{column}"' for column in columns)
+        sql = f"SELECT {selected} FROM ({query.sql}) listed ORDER BY {', '.join(self.key)}"
+        batches = context.database.batches(Query(sql, query.parameters))
+        first_batch = next(batches, [])  # fetched now, so that a failure is an error and not an empty file
         chunks = _csv_chunks(columns, map(self._completed, chain([first_batch], batches)), context.site.zone)
         headers = {"Content-Disposition": f'attachment; filename="{self.name}.csv"'}
         return StreamingResponse(chunks, media_type="text/csv", headers=headers)

@@ -20,7 +20,8 @@ _EARLIEST_DAY = date(1970, 1, 1)
 _LATEST_DAY = date(2200, 1, 1)
 _IN_SEASON = "start >= %(since)s AND start < %(until)s AND NOT retracted"
 _COUNTED = "(%(inferred)s OR basis <> 'inferred')"
-_VISITS_WITH_BIRDS = """SELECT v.*, w.bird, v.tag AS band, (start AT TIME ZONE %(zone)s)::date AS day
+_VISITS_WITH_BIRDS = """SELECT v.id, v.barn, v.nest, v.start, v."end", v.eggs, v.basis, v.confidence, v.review,
+        v.retracted, w.bird, v.tag AS band, (start AT TIME ZONE %(zone)s)::date AS day
     FROM visits v LEFT JOIN bands w ON w.tag = v.tag AND start >= since AND start < until"""
 
 
