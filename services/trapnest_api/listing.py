@@ -1,9 +1,7 @@
 """Serves one query as pages of JSON, with keyset pagination, and as a whole CSV file."""
 
-import csv
-import io
 from base64 import urlsafe_b64decode, urlsafe_b64encode
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from itertools import chain
@@ -16,7 +14,7 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field, TypeAdapter, create_model
 
 from trapnest.site import Site
-from trapnest.visit_table import csv_cell
+from trapnest.spreadsheets import csv_file
 from trapnest_api.context import AppContext, AppContextDep
 from trapnest_api.database import Query, Row
 from trapnest_api.filters import Paging
@@ -107,7 +105,9 @@ class Listing:
         sql = f"SELECT {selected} FROM ({query.sql}) listed ORDER BY {', '.join(self.key)}"
         batches = context.database.batches(Query(sql, query.parameters))
         first_batch = next(batches, [])  # fetched now, so that a failure is an error and not an empty file
-        chunks = _csv_chunks(columns, map(self._completed, chain([first_batch], batches)), context.site.zone)
+        rows = chain.from_iterable(map(self._completed, chain([first_batch], batches)))
+        cells = ([row[column] for column in columns] for row in rows)
+        chunks = csv_file(columns, cells, context.site.zone)
         headers = {"Content-Disposition": f'attachment; filename="{self.name}.csv"'}
         return StreamingResponse(chunks, media_type="text/csv", headers=headers)
 
@@ -128,11 +128,3 @@ def _encode_cursor(row: Row, key: Sequence[str]) -> str:
 
 def _decode_cursor(cursor: str) -> list[str]:
     return _CURSOR_VALUES.validate_json(urlsafe_b64decode(cursor))
-
-
-def _csv_chunks(columns: Sequence[str], batches: Iterable[list[Row]], zone: tzinfo) -> Iterator[str]:
-    yield ",".join(columns) + "\r\n"
-    for batch in batches:
-        text = io.StringIO()
-        csv.writer(text).writerows([csv_cell(row[column], zone) for column in columns] for row in batch)
-        yield text.getvalue()
